@@ -1,0 +1,59 @@
+//! Durable transactions on [SlateDB](https://slatedb.io), the database that
+//! lives in an object store.
+//!
+//! ```
+//! use slatebridge::{Config, Database, Store};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> slatebridge::Result<()> {
+//! let config = Config::default();
+//! let store = Store::connect("memory://", "app", &config).await?;
+//! let db = Database::open(store, &config).await?;
+//!
+//! let txn = db.begin()?;
+//! txn.put(b"key", b"value")?;
+//! txn.commit().await?; // The store has it now.
+//!
+//! assert_eq!(db.begin()?.get(b"key").await?.as_deref(), Some(&b"value"[..]));
+//! db.close().await
+//! # }
+//! ```
+//!
+//! The crate spawns tasks on the caller's tokio runtime, but creates no runtime
+//! or thread. It waits out an outage for as long as it is polled, so deadlines
+//! are the caller's, and every future is safe to drop.
+
+#![forbid(unsafe_code)]
+
+mod commit;
+mod config;
+mod database;
+mod engine;
+mod error;
+pub mod limits;
+mod reader;
+mod scan;
+mod source;
+mod store;
+mod transaction;
+pub mod upkeep;
+mod write_set;
+
+pub use bytes::Bytes;
+pub use slatedb::{self, object_store};
+
+pub use commit::Pending;
+pub use config::{Config, FlushPolicy};
+pub use database::Database;
+pub use error::{Code, Error, Kind, Result};
+pub use reader::Reader;
+pub use scan::{KeyRange, Order, Row, Scan};
+pub use store::Store;
+pub use transaction::{Isolation, Transaction};
+
+/// A seed for SlateDB's ids. Its own comes from a thread-local generator, which
+/// a forked child would share with its parent.
+fn os_seed() -> u64 {
+    let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+    high ^ low
+}

@@ -1,0 +1,205 @@
+//! The commit path: admission, the shield, group flushes and the truthful outcome.
+
+use std::collections::BTreeSet;
+use std::future::Future;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
+
+use slatedb::{ErrorKind, WriteHandle};
+use tokio::sync::{Semaphore, oneshot, watch};
+use tokio::task::JoinHandle;
+
+use crate::engine::Engine;
+use crate::{Error, FlushPolicy, Result};
+
+/// A commit outlives a caller that gave up on it, so during an outage only this
+/// bounds their memory. A larger commit takes all of it and goes alone.
+const IN_FLIGHT_BYTES: u32 = 128 << 20;
+/// What a commit is charged for its task and bookkeeping.
+const OVERHEAD_BYTES: usize = 8 << 10;
+
+#[derive(Default)]
+struct InFlight {
+    next_ticket: u64,
+    tickets: BTreeSet<u64>,
+    closed: bool,
+}
+
+pub(crate) struct Committer {
+    engine: Arc<Engine>,
+    policy: FlushPolicy,
+    budget: Arc<Semaphore>,
+    in_flight: watch::Sender<InFlight>,
+    /// The highest sequence number that SlateDB has handed to a commit.
+    accepted: AtomicU64,
+    /// The sequence number that the flusher is to reach.
+    wanted: watch::Sender<u64>,
+}
+
+/// A write that is on its way. Dropping this does not stop it.
+#[must_use = "only `durable` tells whether the write landed"]
+#[derive(Debug)]
+pub struct Pending(JoinHandle<Result<()>>);
+
+impl Pending {
+    /// `Ok` means that the store has the write. Every error but
+    /// [`Code::CommitOutcomeUnknown`](crate::Code) means that it never will.
+    pub async fn durable(self) -> Result<()> {
+        self.0.await.map_err(|lost| Error::from(lost).into_unknown_outcome())?
+    }
+}
+
+/// Marks a commit as in flight until its task ends, however it ends.
+struct Ticket(Arc<Committer>, u64);
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.0.in_flight.send_if_modified(|in_flight| in_flight.tickets.remove(&self.1));
+    }
+}
+
+impl Committer {
+    pub(crate) fn start(engine: Arc<Engine>, policy: FlushPolicy) -> Arc<Self> {
+        let (wanted, wishes) = watch::channel(0);
+        tokio::spawn(flush_on_demand(engine.clone(), wishes));
+        Arc::new(Self {
+            accepted: AtomicU64::new(engine.durable_seq()),
+            engine,
+            policy,
+            budget: Arc::new(Semaphore::new(IN_FLIGHT_BYTES as usize)),
+            in_flight: watch::Sender::default(),
+            wanted,
+        })
+    }
+
+    /// Runs `write` in a task, which the caller's cancellation cannot reach. The
+    /// receiver resolves once SlateDB has ordered the write, and fails if it did
+    /// not. Until this returns, nothing has been written.
+    pub(crate) async fn submit(
+        self: &Arc<Self>,
+        bytes: usize,
+        write: impl Future<Output = Result<Option<WriteHandle>, slatedb::Error>> + Send + 'static,
+    ) -> Result<(Pending, oneshot::Receiver<()>)> {
+        let charge = u32::try_from(bytes.saturating_add(OVERHEAD_BYTES))
+            .map_or(IN_FLIGHT_BYTES, |bytes| bytes.min(IN_FLIGHT_BYTES));
+        let permit =
+            self.budget.clone().acquire_many_owned(charge).await.map_err(|_| Error::closed())?;
+        let ticket = self.ticket()?;
+        self.engine.check_running()?;
+        let (ordered, order) = oneshot::channel();
+        let task = tokio::spawn(async move {
+            let _permit = permit;
+            let committer = &ticket.0;
+            match write.await {
+                Ok(Some(handle)) => {
+                    let _ = ordered.send(());
+                    committer.make_durable(handle.seqnum()).await
+                }
+                Ok(None) => Ok(()),
+                Err(error) => Err(committer.rejected(error).await),
+            }
+        });
+        Ok((Pending(task), order))
+    }
+
+    fn ticket(self: &Arc<Self>) -> Result<Ticket> {
+        let mut number = None;
+        self.in_flight.send_if_modified(|in_flight| {
+            if !in_flight.closed {
+                number = Some(in_flight.next_ticket);
+                in_flight.tickets.insert(in_flight.next_ticket);
+                in_flight.next_ticket += 1;
+            }
+            false
+        });
+        Ok(Ticket(self.clone(), number.ok_or_else(Error::closed)?))
+    }
+
+    async fn make_durable(&self, seq: u64) -> Result<()> {
+        self.accepted.fetch_max(seq, SeqCst);
+        // While a flush or a close waits, nobody should wait for the timer.
+        if self.policy == FlushPolicy::Immediate || self.in_flight.receiver_count() > 0 {
+            self.request_flush();
+        }
+        let Err(error) = self.engine.await_durable(seq).await else { return Ok(()) };
+        // SlateDB can notice a rival while our WAL object is in flight, and that
+        // object may yet win its place before the rival's fence.
+        self.engine.stop().await;
+        if self.engine.durable_seq() >= seq {
+            Ok(())
+        } else if self.engine.objects.wal.in_doubt() {
+            Err(error.into_unknown_outcome())
+        } else {
+            Err(error)
+        }
+    }
+
+    /// The outcome of a write that SlateDB answered with an error.
+    async fn rejected(&self, error: slatedb::Error) -> Error {
+        if error.kind() == ErrorKind::Transaction
+            || self.engine.check_running().is_ok() && error.kind() == ErrorKind::Invalid
+        {
+            return error.into();
+        }
+        // The writer is failing, perhaps after it had logged this write. If so,
+        // that was its last, and it has a number that no commit was handed.
+        self.engine.stop().await;
+        let unaccounted = self.engine.durable_seq() > self.accepted.load(SeqCst);
+        let error = Error::from(error);
+        if unaccounted || self.engine.objects.wal.in_doubt() {
+            error.into_unknown_outcome()
+        } else {
+            error
+        }
+    }
+
+    /// The commit of a transaction that wrote nothing and could read up to `seq`.
+    /// The commits that it read from have asked for their own flush.
+    pub(crate) async fn await_readable(&self, seq: u64) -> Result<()> {
+        self.engine.check_running()?;
+        self.engine.await_durable(seq).await
+    }
+
+    fn request_flush(&self) {
+        let accepted = self.accepted.load(SeqCst);
+        self.wanted
+            .send_if_modified(|wanted| std::mem::replace(wanted, accepted.max(*wanted)) < accepted);
+    }
+
+    /// Flushes, and waits for the outcome of every commit that has started.
+    pub(crate) async fn drain(&self) {
+        let mut in_flight = self.in_flight.subscribe();
+        let barrier = in_flight.borrow().next_ticket;
+        self.request_flush();
+        // Cannot fail: `self` holds the sender.
+        let _ = in_flight
+            .wait_for(|in_flight| in_flight.tickets.first().is_none_or(|&oldest| oldest >= barrier))
+            .await;
+    }
+
+    /// Refuses commits from now on. Returns whether they were accepted until now.
+    pub(crate) fn close(&self) -> bool {
+        self.budget.close();
+        self.in_flight.send_if_modified(|in_flight| !std::mem::replace(&mut in_flight.closed, true))
+    }
+
+    pub(crate) fn in_flight(&self) -> usize {
+        self.in_flight.borrow().tickets.len()
+    }
+}
+
+/// Keeps one flush in flight. Each flush makes a WAL object of its own, so a
+/// flush per commit would queue the writers behind one another.
+async fn flush_on_demand(engine: Arc<Engine>, mut wishes: watch::Receiver<u64>) {
+    while wishes.changed().await.is_ok() {
+        let wanted = *wishes.borrow_and_update();
+        // A flush fails only when the writer has stopped, which each commit sees for itself.
+        if engine.durable_seq() < wanted && engine.db.flush().await.is_err() {
+            break;
+        }
+    }
+    // The committer is gone, so no commit is in flight and no handle is left:
+    // a database that was dropped without `close` stops polling here.
+    engine.stop().await;
+}

@@ -1,0 +1,133 @@
+//! The writer of a database.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use slatedb::WriteBatch;
+use tokio::time::Instant;
+
+use crate::commit::{Committer, Pending};
+use crate::engine::Engine;
+use crate::limits::{self, MAX_TRANSACTION_BYTES};
+use crate::source::{Lifetime, Source};
+use crate::upkeep::Upkeep;
+use crate::{Config, Error, Isolation, KeyRange, Order, Result, Scan, Store, Transaction};
+
+/// The one writer of a database. Opening it fences the writer before it.
+pub struct Database {
+    store: Store,
+    pub(crate) engine: Arc<Engine>,
+    committer: Arc<Committer>,
+    upkeep: Upkeep,
+    lifetime: Lifetime,
+}
+
+impl Database {
+    /// Opens the database in `store`, or creates it.
+    pub async fn open(store: Store, config: &Config) -> Result<Self> {
+        Self::open_as(store, config, None).await
+    }
+
+    /// With an `expected_epoch`, fails without disturbing the present writer
+    /// unless the manifest's writer epoch is still that one.
+    pub(crate) async fn open_as(
+        store: Store,
+        config: &Config,
+        expected_epoch: Option<u64>,
+    ) -> Result<Self> {
+        let engine = Arc::new(store.fail_fast(Engine::open(&store, config, expected_epoch)).await?);
+        Ok(Self {
+            committer: Committer::start(engine.clone(), config.flush),
+            upkeep: Upkeep::start(engine.clone(), store.clone(), config),
+            lifetime: Lifetime::default(),
+            engine,
+            store,
+        })
+    }
+
+    /// Where the database lives.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Begins a transaction with snapshot isolation.
+    pub fn begin(&self) -> Result<Transaction> {
+        self.begin_with(Isolation::Snapshot)
+    }
+
+    /// Begins a transaction.
+    pub fn begin_with(&self, isolation: Isolation) -> Result<Transaction> {
+        self.lifetime.check()?;
+        let source =
+            Source::Transaction(self.engine.db.begin(isolation.into())?, self.committer.clone());
+        Ok(Transaction::new(source, self.lifetime.clone()))
+    }
+
+    fn durable(&self) -> Source {
+        Source::Durable(self.engine.db.clone())
+    }
+
+    /// The latest durable value of `key`.
+    pub async fn get(&self, key: &[u8]) -> Result<Option<Bytes>> {
+        self.lifetime.check()?;
+        limits::check_key(key)?;
+        self.durable().get(key).await
+    }
+
+    /// The durable rows of `range`. This is no snapshot: rows that the scan has
+    /// not reached yet may reflect later commits.
+    pub fn scan(&self, range: KeyRange, order: Order) -> Result<Scan> {
+        Scan::owning(self.durable(), self.lifetime.clone(), range, order)
+    }
+
+    /// Starts an atomic write that conflicts with nothing, and returns once it
+    /// has its place in the order of writes. `bytes` is the size of its keys and
+    /// values. If this future is dropped, the write may still land.
+    pub async fn submit(&self, batch: WriteBatch, bytes: usize) -> Result<Pending> {
+        limits::check_size("the write", bytes, MAX_TRANSACTION_BYTES)?;
+        if batch.is_empty() {
+            return Err(Error::invalid("the write is empty"));
+        }
+        let db = self.engine.db.clone();
+        let (pending, ordered) =
+            self.committer.submit(bytes, async move { db.write(batch).await.map(Some) }).await?;
+        // If it got no place, `pending` holds the reason.
+        let _ = ordered.await;
+        Ok(pending)
+    }
+
+    /// A barrier: on success, every commit that began before the call has either
+    /// landed or never will, and a new transaction sees which.
+    pub async fn flush(&self) -> Result<()> {
+        self.lifetime.check()?;
+        self.committer.drain().await;
+        self.engine.check_running()
+    }
+
+    /// How many commits have started and have no outcome yet.
+    pub fn commits_in_flight(&self) -> usize {
+        self.committer.in_flight()
+    }
+
+    /// Waits for the commits in flight, does the upkeep that is due, and stops.
+    /// Transactions and scans that are still open fail from now on. A writer
+    /// that was fenced closes without error.
+    pub async fn close(&self) -> Result<()> {
+        let began = Instant::now();
+        if !self.committer.close() {
+            return Err(Error::closed());
+        }
+        self.lifetime.end();
+        self.committer.drain().await;
+        self.upkeep.finish(began).await;
+        self.engine.stop().await;
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Database({})", self.store)
+    }
+}

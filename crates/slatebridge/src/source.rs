@@ -1,0 +1,69 @@
+//! What reads are served from.
+
+use std::ops::Bound;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytes::Bytes;
+use slatedb::config::{DurabilityLevel, ReadOptions, ScanOptions};
+use slatedb::{Db, DbIterator, DbReader, DbTransaction};
+
+use crate::commit::Committer;
+use crate::{Error, Result};
+
+pub(crate) enum Source {
+    /// A snapshot, which holds no writes until it commits.
+    Transaction(DbTransaction, Arc<Committer>),
+    /// The writer's latest state that the store has.
+    Durable(Db),
+    Reader(Arc<DbReader>),
+}
+
+impl Source {
+    pub(crate) async fn get(&self, key: &[u8]) -> Result<Option<Bytes>> {
+        let options = ReadOptions::new().with_durability_filter(self.level());
+        Ok(match self {
+            Self::Transaction(txn, _) => txn.get_with_options(key, &options).await?,
+            // Boxed, so that a transaction's future is not as large as these.
+            Self::Durable(db) => Box::pin(db.get_with_options(key, &options)).await?,
+            Self::Reader(reader) => Box::pin(reader.get_with_options(key, &options)).await?,
+        })
+    }
+
+    /// SlateDB panics on a range without keys.
+    pub(crate) async fn scan(
+        &self,
+        range: (Bound<Bytes>, Bound<Bytes>),
+        options: ScanOptions,
+    ) -> Result<DbIterator> {
+        let options = options.with_durability_filter(self.level());
+        Ok(match self {
+            Self::Transaction(txn, _) => txn.scan_with_options(range, &options).await?,
+            Self::Durable(db) => db.scan_with_options(range, &options).await?,
+            Self::Reader(reader) => reader.scan_with_options(range, &options).await?,
+        })
+    }
+
+    /// A transaction must read what is still on its way to the store: SlateDB
+    /// checks conflicts against that state, so reading less would lose updates.
+    fn level(&self) -> DurabilityLevel {
+        match self {
+            Self::Durable(_) => DurabilityLevel::Remote,
+            Self::Transaction(..) | Self::Reader(_) => DurabilityLevel::Memory,
+        }
+    }
+}
+
+/// Tells transactions and scans that their database has been closed.
+#[derive(Clone, Default)]
+pub(crate) struct Lifetime(Arc<AtomicBool>);
+
+impl Lifetime {
+    pub(crate) fn end(&self) {
+        self.0.store(true, Ordering::Release);
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Acquire) { Err(Error::closed()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,200 @@
+//! Memtable flushes, compaction and garbage collection, when they are due.
+//!
+//! SlateDB's embedded compactor and collector poll on timers that a short-lived
+//! process never sees the end of, and they slow every open. Here they run when
+//! there is work, and a close gives that work time to finish.
+
+mod compaction;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use slatedb::config::{
+    FlushOptions, FlushType, GarbageCollectorOptions, SizeTieredCompactionSchedulerOptions,
+};
+use slatedb::{GarbageCollectorBuilder, Settings};
+use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::engine::Engine;
+use crate::{Config, Result, Store, os_seed};
+pub use compaction::compact;
+
+/// An open replays every WAL object since the last memtable flush. A writer that
+/// opens or closes flushes at this many; at every close would be an L0 file per process.
+const BACKLOG_AT_REST: u64 = 32;
+/// A closing writer also flushes when it has logged this much.
+const BYTES_AT_REST: u64 = 1 << 20;
+/// How long a close waits for upkeep that a later process could do as well.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Deletes what is both unreferenced and older than its `min_age`.
+pub async fn collect(store: &Store, options: &GarbageCollectorOptions) {
+    // Fences are never deleted, so even listing them would be wasted.
+    let options = GarbageCollectorOptions { wal_fence_options: None, ..options.clone() };
+    let builder = GarbageCollectorBuilder::new(store.root(), store.objects());
+    builder.with_options(options).with_seed(os_seed()).build().run_gc_once().await;
+}
+
+/// The upkeep of one writer. Dropping it abandons the work in progress.
+pub(crate) struct Upkeep {
+    work: Arc<Work>,
+    tasks: Mutex<Vec<AbortOnDropHandle<()>>>,
+    timeout: Duration,
+}
+
+struct Work {
+    engine: Arc<Engine>,
+    store: Store,
+    settings: Settings,
+    wal_backlog: u64,
+    closing: CancellationToken,
+    flushed: CancellationToken,
+}
+
+impl Upkeep {
+    pub(crate) fn start(engine: Arc<Engine>, store: Store, config: &Config) -> Self {
+        let (closing, flushed) = Default::default();
+        let work = Arc::new(Work {
+            engine,
+            store,
+            settings: config.engine.clone(),
+            wal_backlog: config.wal_backlog.max(BACKLOG_AT_REST),
+            closing,
+            flushed,
+        });
+        let tasks =
+            [tokio::spawn(work.clone().flush_memtables()), tokio::spawn(work.clone().tidy())];
+        Self {
+            work,
+            tasks: Mutex::new(tasks.map(AbortOnDropHandle::new).into()),
+            timeout: config.timeout,
+        }
+    }
+
+    /// Lets the work that is due finish, for a close that `began` then. All that
+    /// was committed is durable already, so giving up loses nothing.
+    pub(crate) async fn finish(&self, began: Instant) {
+        let crowded =
+            self.work.engine.db.manifest().l0().len() * 2 >= self.work.settings.l0_max_ssts;
+        let patience =
+            if crowded { self.timeout / 2 } else { CLOSE_PATIENCE.min(self.timeout / 2) };
+        self.work.closing.cancel();
+        let tasks = std::mem::take(&mut *self.tasks.lock());
+        let _ = timeout_at(began + patience, futures::future::join_all(tasks)).await;
+    }
+}
+
+impl Work {
+    async fn flush_memtables(self: Arc<Self>) {
+        let _flushed = self.flushed.drop_guard_ref();
+        if let Err(error) = self.keep_backlog_short().await {
+            log::debug!("memtable flushes have ended: {error}");
+        }
+    }
+
+    async fn keep_backlog_short(&self) -> Result<()> {
+        let wal = &self.engine.objects.wal;
+        let backlog = |manifest: &slatedb::VersionedManifest| {
+            wal.last_id().saturating_sub(manifest.replay_after_wal_id())
+        };
+        // What this process inherited is flushed at once, in case it crashes too.
+        if backlog(&self.engine.db.manifest()) > BACKLOG_AT_REST {
+            self.flush_memtable().await?;
+        }
+        let mut flushed_bytes = 0;
+        let grown = || {
+            self.engine.await_status(|status| backlog(&status.current_manifest) >= self.wal_backlog)
+        };
+        while let Some(running) = self.closing.run_until_cancelled(grown()).await {
+            running?;
+            flushed_bytes = wal.bytes();
+            self.flush_memtable().await?;
+        }
+        if backlog(&self.engine.db.manifest()) >= BACKLOG_AT_REST
+            || wal.bytes() - flushed_bytes >= BYTES_AT_REST
+        {
+            self.flush_memtable().await?;
+        }
+        Ok(())
+    }
+
+    async fn flush_memtable(&self) -> Result<()> {
+        let db = &self.engine.db;
+        // Every open logs a fence, but SlateDB moves its replay point only along
+        // with data. Deleting a key that cannot exist supplies some.
+        if self.engine.durable_seq() == db.manifest().last_l0_seq() {
+            let marker = db.delete(uuid::Uuid::new_v4().as_bytes()).await?;
+            db.flush().await?;
+            marker.await_durable().await?;
+        }
+        Ok(db.flush_with_options(FlushOptions { flush_type: FlushType::MemTable }).await?)
+    }
+
+    /// Compacts whenever L0 has enough files, and collects after that and on a timer.
+    async fn tidy(self: Arc<Self>) {
+        let stopped = self.engine.await_status(|_| false);
+        let rounds = async {
+            loop {
+                let last_round = tokio::select! {
+                    biased;
+                    Ok(()) = self.engine.await_status(|status| self.compaction_due(&status.current_manifest)) => {
+                        self.compact().await;
+                        false
+                    }
+                    () = self.flushed.cancelled() => true,
+                    () = sleep(self.collection_interval()) => false,
+                };
+                if last_round {
+                    break;
+                }
+                if let Some(options) = &self.settings.garbage_collector_options {
+                    collect(&self.store, options).await;
+                }
+            }
+        };
+        // A fenced writer must leave the compactor's role to its successor.
+        tokio::select! {
+            biased;
+            _ = stopped => {}
+            () = rounds => {}
+        }
+    }
+
+    fn compaction_due(&self, manifest: &slatedb::VersionedManifest) -> bool {
+        self.settings.compactor_options.as_ref().is_some_and(|options| {
+            let scheduler = SizeTieredCompactionSchedulerOptions::from(&options.scheduler_options);
+            manifest.l0().len() >= scheduler.min_compaction_sources
+        })
+    }
+
+    async fn compact(&self) {
+        let Some(options) = &self.settings.compactor_options else { return };
+        let compacted = async {
+            compact(&self.store, options).await?;
+            Ok::<_, crate::Error>(self.engine.db.refresh_manifest().await?)
+        };
+        if let Err(error) = compacted.await {
+            log::warn!("compaction failed and will be tried again: {error}");
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    fn collection_interval(&self) -> Duration {
+        let intervals = self.settings.garbage_collector_options.iter().flat_map(|options| {
+            [
+                options.manifest_options,
+                options.wal_options,
+                options.compacted_options,
+                options.compactions_options,
+            ]
+        });
+        intervals
+            .flatten()
+            .filter_map(|folder| folder.interval)
+            .min()
+            .unwrap_or(Duration::from_secs(600))
+    }
+}
