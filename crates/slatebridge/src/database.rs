@@ -40,7 +40,7 @@ impl Database {
         Ok(Self {
             committer: Committer::start(engine.clone(), config.flush),
             upkeep: Upkeep::start(engine.clone(), store.clone(), config),
-            lifetime: Lifetime::default(),
+            lifetime: Lifetime::new(engine.db.subscribe()),
             engine,
             store,
         })
@@ -72,7 +72,7 @@ impl Database {
     pub async fn get(&self, key: &[u8]) -> Result<Option<Bytes>> {
         self.lifetime.check()?;
         limits::check_key(key)?;
-        self.durable().get(key).await
+        self.durable().get(key).await.map_err(|error| self.lifetime.explain(error))
     }
 
     /// The durable rows of `range`. This is no snapshot: rows that the scan has

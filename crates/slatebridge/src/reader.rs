@@ -12,9 +12,7 @@ use tokio_util::sync::DropGuard;
 use uuid::Uuid;
 
 use crate::source::{Lifetime, Source};
-use crate::{
-    Code, Config, Error, KeyRange, Order, Result, Scan, Store, Transaction, limits, os_seed,
-};
+use crate::{Code, Config, Error, KeyRange, Order, Result, Scan, Store, Transaction, os_seed};
 
 /// A database opened for reading. It needs no write access.
 pub struct Reader {
@@ -64,7 +62,7 @@ impl Reader {
             }
         };
         let reader = store.fail_fast(opening).await?;
-        Ok(Self { store, reader, lifetime: Lifetime::default(), polling })
+        Ok(Self { store, lifetime: Lifetime::new(reader.subscribe()), reader, polling })
     }
 
     /// Where the database lives.
@@ -84,9 +82,7 @@ impl Reader {
 
     /// The value of `key`.
     pub async fn get(&self, key: &[u8]) -> Result<Option<Bytes>> {
-        self.lifetime.check()?;
-        limits::check_key(key)?;
-        self.source().get(key).await
+        self.begin()?.get(key).await
     }
 
     /// The rows of `range`.

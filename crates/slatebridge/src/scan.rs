@@ -178,8 +178,7 @@ impl Scan {
         Ok(scan)
     }
 
-    /// Fails if the database is closed or the transaction has ended.
-    pub fn check_usable(&self) -> Result<()> {
+    fn check_usable(&self) -> Result<()> {
         self.lifetime.check()?;
         if self.source.strong_count() == 0 { Err(ended()) } else { Ok(()) }
     }
@@ -191,13 +190,13 @@ impl Scan {
         let mut cursor = match self.cursor.take() {
             Some(cursor) if self.yielded_bytes < cursor.shift_at => cursor,
             // Boxed, so that the future of an ordinary step stays small.
-            _ => Box::pin(self.open()).await?,
+            _ => Box::pin(self.open()).await.map_err(|error| self.lifetime.explain(error))?,
         };
         let row = loop {
             if cursor.waiting.is_none()
                 && let Some(stored) = &mut cursor.stored
             {
-                match stored.next().await? {
+                match stored.next().await.map_err(|error| self.lifetime.explain(error.into()))? {
                     Some(entry) => {
                         cursor.waiting = Some(Row { key: entry.key, value: entry.value })
                     }

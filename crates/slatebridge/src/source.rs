@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
 use slatedb::config::{DurabilityLevel, ReadOptions, ScanOptions};
-use slatedb::{Db, DbIterator, DbReader, DbTransaction};
+use slatedb::{Db, DbIterator, DbReader, DbStatus, DbTransaction};
+use tokio::sync::watch;
 
 use crate::commit::Committer;
 use crate::{Error, Result};
@@ -54,16 +55,26 @@ impl Source {
     }
 }
 
-/// Tells transactions and scans that their database has been closed.
-#[derive(Clone, Default)]
-pub(crate) struct Lifetime(Arc<AtomicBool>);
+/// Tells transactions and scans what has become of their database.
+#[derive(Clone)]
+pub(crate) struct Lifetime(Arc<(AtomicBool, watch::Receiver<DbStatus>)>);
 
 impl Lifetime {
+    pub(crate) fn new(status: watch::Receiver<DbStatus>) -> Self {
+        Self(Arc::new((AtomicBool::new(false), status)))
+    }
+
     pub(crate) fn end(&self) {
-        self.0.store(true, Ordering::Release);
+        self.0.0.store(true, Ordering::Release);
+    }
+
+    /// Stopping cuts off the reads in flight, which then report the wrong cause.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let stopped = || self.0.1.borrow().close_reason.map(Error::from);
+        self.check().err().or_else(stopped).unwrap_or(error)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Acquire) { Err(Error::closed()) } else { Ok(()) }
+        if self.0.0.load(Ordering::Acquire) { Err(Error::closed()) } else { Ok(()) }
     }
 }

@@ -50,7 +50,7 @@ impl Transaction {
         let own = self.writes.lock().get(key).cloned();
         match own {
             Some(write) => Ok(write),
-            None => self.source.get(key).await,
+            None => self.source.get(key).await.map_err(|error| self.lifetime.explain(error)),
         }
     }
 
@@ -117,10 +117,8 @@ impl Transaction {
         pending.durable().await
     }
 
-    /// Discards the writes. This fails only to say that the database is closed.
-    pub fn rollback(self) -> Result<()> {
-        self.lifetime.check()
-    }
+    /// Discards the writes, as dropping the transaction does.
+    pub fn rollback(self) {}
 }
 
 impl fmt::Debug for Transaction {
