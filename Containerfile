@@ -1,0 +1,130 @@
+# Built by container/images.sh in two passes. The first has a network and builds the
+# stage `fetched`, and with it every stage that downloads. The second has none.
+#
+# A payload is a FROM scratch image of the files that one dependency installs. A builder
+# is a base with payloads copied onto it, after payload-check has shown them disjoint.
+
+# Any Debian image with apt will do. The default is bootstrapped locally.
+ARG BASE_IMAGE=localhost/slatebridge/base:trixie
+
+# ---- Stages that download ------------------------------------------------------------
+
+FROM ${BASE_IMAGE} AS base
+COPY container/apt-install.sh /usr/local/sbin/apt-install
+
+# While a step downloads, the host's CA bundle is mounted over the image's own, for hosts
+# behind a proxy. These variables make every client read that file instead of its own copy.
+# Downloads and compiler output go to cache mounts, so a lost layer is cheap to make again.
+FROM base AS python
+RUN apt-install ca-certificates make python3 python3-venv
+ENV SLATEBRIDGE_CACHE=/var/cache/slatebridge \
+    SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt \
+    PIP_CERT=/etc/ssl/certs/ca-certificates.crt \
+    CARGO_HTTP_CAINFO=/etc/ssl/certs/ca-certificates.crt \
+    NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt \
+    CCACHE_DIR=/var/cache/ccache CCACHE_COMPILERCHECK=content
+
+# Payloads are built by a pinned GCC against a glibc 2.28 sysroot, never by the base's
+# compiler, so they run on Debian 12 whatever the base is. The specs file would add the
+# compiler's own folder to every rpath.
+FROM python AS gcc
+RUN apt-install ccache cmake rsync
+COPY container/fetch.py container/pins.toml /opt/fetch/
+RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
+    /opt/fetch/fetch.py install gcc /opt/gcc \
+ && rm /opt/gcc/lib/gcc/*/*/specs \
+ && for tool in /opt/gcc/bin/x86_64-conda-linux-gnu-*; do ln -s "$tool" "/usr/local/bin/${tool##*-gnu-}"; done
+
+FROM gcc AS wiredtiger-source
+RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
+    /opt/fetch/fetch.py install wiredtiger /opt/wiredtiger
+
+FROM gcc AS rust
+RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
+    /opt/fetch/fetch.py install rust /opt/rust
+ENV PATH=/opt/rust/bin:$PATH CARGO_HOME=/opt/cargo
+RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
+    /opt/fetch/fetch.py install duckdb-dev /opt/duckdb-dev
+
+# `cargo fetch` needs the manifests, and their targets to exist. Emptying the sources
+# keeps an edit to them from downloading every crate again.
+FROM base AS manifests
+COPY Cargo.toml Cargo.lock /src/
+COPY crates /src/crates
+RUN find /src/crates -type f ! -name Cargo.toml ! -name '*.rs' -delete \
+ && find /src/crates -name '*.rs' -exec truncate --size=0 {} + \
+ && find /src/crates -type d -empty -delete
+
+FROM rust AS crates
+COPY --from=manifests /src /manifests
+RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
+    cargo fetch --quiet --locked --target x86_64-unknown-linux-gnu --manifest-path /manifests/Cargo.toml
+
+# The bases of the builders. An engine compiles with its distribution's own tools.
+FROM python AS client-base
+RUN apt-install curl
+
+FROM client-base AS engine-base
+RUN apt-install ccache g++ libc6-dev libcurl4-openssl-dev
+
+# Copying one small file from a stage is what makes it part of the first pass.
+FROM scratch AS fetched
+COPY --from=crates /etc/debian_version /crates
+COPY --from=wiredtiger-source /etc/debian_version /wiredtiger-source
+COPY --from=engine-base /etc/debian_version /engine-base
+
+# ---- Payloads ------------------------------------------------------------------------
+
+FROM crates AS workspace
+COPY container/cargo-build.sh /opt/
+COPY Cargo.toml Cargo.lock /src/
+COPY .cargo /src/.cargo
+COPY crates /src/crates
+
+# The whole workspace in one go, so that every payload shares one build of SlateDB.
+FROM workspace AS rust-build
+RUN --mount=type=cache,target=/build /opt/cargo-build.sh /built payload-check libslatedb_capi.so
+COPY container/check-portable.sh container/install-capi.sh /src/container/
+COPY LICENSE-APACHE LICENSE-MIT /src/
+
+FROM rust-build AS capi-build
+RUN /src/container/install-capi.sh /built /install/usr/local \
+ && /src/container/check-portable.sh /install/usr/local/lib/libslatedb_capi.so
+
+FROM scratch AS slatedb-capi
+COPY --from=capi-build /install /
+
+FROM wiredtiger-source AS wiredtiger-build
+COPY container/build-wiredtiger.sh container/check-portable.sh /opt/
+RUN --mount=type=cache,target=/var/cache/ccache \
+    /opt/build-wiredtiger.sh /opt/wiredtiger/src /install/usr/local \
+ && /opt/check-portable.sh /install/usr/local/lib/libwiredtiger.so
+
+FROM scratch AS wiredtiger
+COPY --from=wiredtiger-build /install /
+
+FROM scratch AS payload-check
+COPY --from=rust-build /built/payload-check /
+
+# ---- Builders ------------------------------------------------------------------------
+
+# A payload is added by one line here. The builder copies from this stage, not from the
+# payloads, so nothing can reach it unchecked.
+FROM engine-base AS engine-payloads
+COPY --from=payload-check / /
+COPY --from=wiredtiger / /payloads/wiredtiger/
+COPY --from=slatedb-capi / /payloads/slatedb-capi/
+RUN /payload-check / /payloads/*
+
+FROM engine-base AS engine-builder
+COPY --from=engine-payloads /payloads/* /
+RUN ldconfig
+
+# What the tests run, built as an engine would build it.
+FROM engine-builder AS engine-tests
+COPY fixtures/link-test /fixtures/link-test
+COPY fixtures/spike /fixtures/spike
+RUN --mount=type=cache,target=/var/cache/ccache \
+    g++ -std=c++17 -Wall -Wextra -Werror -o /usr/local/bin/link-test /fixtures/link-test/link_test.cpp -lslatedb_capi -lwiredtiger \
+ && make --silent -C /fixtures/spike -j"$(nproc)" CXX='ccache g++' \
+ && mv /tmp/spike/spike /tmp/spike/spike-asan /usr/local/bin && rm -r /tmp/spike

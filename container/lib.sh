@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by the scripts that run on the host.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+cache=${SLATEBRIDGE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/slatebridge}
+# Tags images and names the pod, so that two checkouts can run at once.
+checkout=$(sha256sum <<<"$root" | cut -c1-10)
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+image() { echo "localhost/slatebridge/$1:$checkout"; }
+minio_image() { awk '$1 == "image:" { print $2 }' "$root/kube/pod.yaml"; }
+
+# Nested hosts need two settings that others do not. CONTAINERS_CONF replaces the
+# distribution's file, so ours starts as a copy of it.
+use_podman() {
+  command -v podman >/dev/null || die "podman is not installed; ./justw installs it"
+  [[ -z ${CONTAINERS_CONF:-} ]] || return 0
+  local edits=() capabilities processes conf
+  # crun refuses to run on hybrid cgroups.
+  if [[ $(stat -fc %T /sys/fs/cgroup) != cgroup2fs ]]; then
+    edits+=(-e '/^\[engine\]/a runtime = "runc"')
+  fi
+  # Root's default limits lie above the hard ones, which takes CAP_SYS_RESOURCE (bit 24).
+  capabilities=$(awk '/^CapEff/ { print $2 }' /proc/self/status)
+  if ((EUID == 0 && (16#$capabilities >> 24 & 1) == 0)); then
+    # podman first lowers its own process limit to pid_max.
+    processes=$({ ulimit -Hu; cat /proc/sys/kernel/pid_max; } | sort -V | head -n1)
+    edits+=(-e "/^\[containers\]/a default_ulimits = [\"nofile=$(ulimit -Hn):$(ulimit -Hn)\", \"nproc=$processes:$processes\"]")
+  fi
+  ((${#edits[@]})) || return 0
+  mkdir -p "$cache"
+  conf=$(mktemp "$cache/containers.conf.XXXXXX")
+  sed "${edits[@]}" /usr/share/containers/containers.conf >"$conf"
+  mv "$conf" "$cache/containers.conf"
+  export CONTAINERS_CONF=$cache/containers.conf
+}

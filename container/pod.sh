@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# pod.sh up | down | run [PODMAN-OPTION...] IMAGE COMMAND... manages this checkout's pod.
+set -euo pipefail
+# shellcheck source=container/lib.sh
+. "$(dirname "$0")/lib.sh"
+use_podman
+pod=slatebridge-$checkout
+
+is_up() { [[ $(podman container inspect --format '{{.State.Running}}' "$pod-minio" 2>/dev/null) == true ]]; }
+need_image() { podman image exists "$1" || die "there is no image $1; run \`just images\`"; }
+
+# Unlike `kube down`, this also takes an absent, paused or half-made pod.
+down() { podman pod rm --force --ignore --time 0 "$pod" >/dev/null; }
+
+up() {
+  need_image "$(minio_image)"
+  if ! is_up; then
+    down
+    sed "s/^  name: slatebridge$/  name: $pod/" "$root/kube/pod.yaml" | podman kube play --network none - >/dev/null
+  fi
+  run engine-builder container/make-bucket.sh
+  echo "pod $pod is up"
+}
+
+# The checkout is mounted, not copied, so that editing a test rebuilds no image.
+run() {
+  local options=()
+  while [[ $1 == -* ]]; do
+    options+=("$1")
+    shift
+  done
+  need_image "$(image "$1")"
+  is_up || die "the pod is not up; run \`just up\`"
+  mkdir -p "$root/out"
+  podman run --rm --init --pull=never --pod "$pod" --http-proxy=false --pids-limit=-1 --security-opt label=disable \
+    --volume "$root:/src:ro" --volume "$root/out:/out" --workdir /src \
+    --env-file "$root/container/s3.env" --env SLATEBRIDGE_OUT=/out --env PYTHONDONTWRITEBYTECODE=1 \
+    --env 'SLATEBRIDGE_JOB_*' "${options[@]}" "$(image "$1")" "${@:2}"
+}
+
+case ${1:-} in
+  up | down | run) "$@" ;;
+  *) die "usage: pod.sh up | down | run [PODMAN-OPTION...] IMAGE COMMAND..." ;;
+esac
