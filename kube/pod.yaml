@@ -14,8 +14,8 @@ spec:
       args: [server, --quiet, --certs-dir, /certs, --address, "127.0.0.1:9000", /data]
       env:
         # Not secrets: only jobs in the pod can connect. They get them from container/s3.env.
-        - { name: MINIO_ROOT_USER, value: slatebridge }
-        - { name: MINIO_ROOT_PASSWORD, value: slatebridge-test }
+        - { name: MINIO_ROOT_USER, value: test-access-key }
+        - { name: MINIO_ROOT_PASSWORD, value: test-secret-key }
         - { name: MINIO_UPDATE, value: "off" }
         - { name: MINIO_BROWSER, value: "off" }
         - { name: HOME, value: / }
