@@ -25,6 +25,10 @@
 
 #![forbid(unsafe_code)]
 
+// An `async fn` is compiled again in every crate that awaits it, and SlateDB's
+// are large. So they are awaited inside plain functions that return a `BoxFuture`.
+
+mod checkpoint;
 mod commit;
 mod config;
 mod database;
@@ -33,6 +37,7 @@ mod error;
 pub mod limits;
 mod reader;
 mod scan;
+pub mod sharing;
 mod source;
 mod store;
 mod transaction;
@@ -41,7 +46,9 @@ mod write_set;
 
 pub use bytes::Bytes;
 pub use slatedb::{self, object_store};
+pub use uuid::Uuid;
 
+pub use checkpoint::Checkpoint;
 pub use commit::Pending;
 pub use config::{Config, FlushPolicy};
 pub use database::Database;

@@ -1,0 +1,157 @@
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::*;
+use crate::blobs::Staged;
+use crate::catalog::Catalog;
+use crate::layout::Layout;
+use crate::record::{Change, Garbage, Horizon, Merge, Record, Write};
+use crate::rowset::RowSet;
+use crate::segment::{Directory, Frame, Segment, SegmentData};
+use crate::table::Patch;
+use crate::{Column, ColumnDef, Order, Shape, TableDef, TableId, Values};
+
+const KEY: &[u8] = b"key";
+const TABLE: TableId = TableId(7);
+
+fn layout() -> Arc<Layout> {
+    let int = Shape::Fixed { width: 2, order: Order::Signed };
+    let nested = Shape::List(Box::new(Shape::Struct(vec![Shape::Bytes])));
+    let column = |(name, shape): (&str, Shape)| ColumnDef {
+        name: name.into(),
+        shape,
+        host_type: "T".into(),
+        default: None,
+        not_null: false,
+    };
+    let columns = [("id", int), ("tags", nested)].map(column).into();
+    let def = TableDef { schema: "main".into(), name: "t".into(), columns, primary_key: vec![0] };
+    let mut layout = Layout::new(def).unwrap();
+    layout.revision = 1;
+    Arc::new(layout)
+}
+
+fn local_segment() -> Segment {
+    let ids = Column::new(3, None, Values::Fixed { width: 2, bytes: vec![1, 0, 2, 0, 3, 0] });
+    let text = Values::Bytes { offsets: vec![0, 1, 3], bytes: b"abc".into() };
+    let items = Values::Struct(vec![Column::new(2, None, text).unwrap()]);
+    let items = Box::new(Column::new(2, None, items).unwrap());
+    let tags = Column::new(3, Some(vec![0b101]), Values::List { offsets: vec![0, 2, 2, 2], items });
+    let columns = vec![Arc::new(ids.unwrap()), Arc::new(tags.unwrap())];
+    Segment::new(&layout(), Frame { ids: RowSet::of(0..3), columns })
+}
+
+fn segment() -> Segment {
+    let mut segment = Staged::new(0).segment(local_segment()).unwrap();
+    segment.blob = BlobId::default();
+    segment
+}
+
+fn record() -> Record {
+    let patch = Patch { segment: Arc::new(segment()), live: Arc::new(RowSet::of(0..2)) };
+    let insert = Write { inserted: vec![segment(), segment()], ..Write::default() };
+    let update = Write { patches: vec![patch], deleted: RowSet::of(4..5), ..Write::default() };
+    let merge = Merge {
+        as_of: 0,
+        old_directory: None,
+        directory: BlobId::default(),
+        absorbed: 1,
+        clean_below: 0,
+        purged: RowSet::default(),
+    };
+    let changes = vec![
+        Change::CreateSchema("s".into()),
+        Change::CreateTable(TABLE, layout()),
+        Change::Write(TABLE, insert),
+        Change::Write(TABLE, update),
+        Change::Merge(TABLE, merge),
+        Change::Sweep(Horizon::default()),
+    ];
+    let garbage = vec![Garbage::Directory(BlobId::default())];
+    Record { version: 1, token: Uuid::max(), time: 5, changes: changes.into(), garbage }
+}
+
+fn damage(bytes: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    for _ in 0..rng.usize(1..4) {
+        let at = rng.usize(..bytes.len().max(1));
+        match rng.u8(..5) {
+            _ if bytes.is_empty() => {}
+            0 => bytes[at] ^= 1 << rng.u8(..8),
+            1 => bytes[at] = rng.u8(..),
+            2 => bytes.truncate(at),
+            3 => drop(bytes.splice(at..at, [0xff; 9].into_iter().take(rng.usize(1..10)))),
+            _ => drop(bytes.remove(at)),
+        }
+    }
+    bytes
+}
+
+/// Damage must be noticed. And where the checksum has been made to match, which
+/// is what a faulty writer would store, neither decoding nor `exercise` may panic.
+fn survives_damage<T: Stored + PartialEq + Debug>(value: &T, exercise: impl Fn(T)) {
+    let good = encode(KEY, value).unwrap();
+    assert_eq!(&decode::<T>(KEY, &good).unwrap(), value);
+    assert!(decode::<T>(b"another key", &good).is_err());
+    let mut rng = fastrand::Rng::with_seed(3);
+    let mut accepted = 0;
+    for _ in 0..20_000 {
+        let bad = damage(&good, &mut rng);
+        assert!(bad == good || decode::<T>(KEY, &bad).is_err());
+
+        let mut forged = damage(&good[..good.len() - 4], &mut rng);
+        forged.extend(checksum(KEY, &forged));
+        accepted += usize::from(decode::<T>(KEY, &forged).map(&exercise).is_ok());
+    }
+    assert!(accepted > 100, "only {accepted} forgeries got past decoding");
+}
+
+#[test]
+fn a_damaged_segment_is_an_error() {
+    let (layout, described) = (layout(), segment());
+    survives_damage::<SegmentData>(&local_segment().local.unwrap(), |data| {
+        let _ = data.ids(&described);
+        for field in layout.fields() {
+            if let Ok(column) = data.column(field) {
+                let rows = (0..column.len()).map(|row| (&*column, row..row + 1));
+                assert_eq!(Column::gather(field.shape, rows).unwrap().weight(), column.weight());
+            }
+        }
+    });
+}
+
+#[test]
+fn a_damaged_directory_is_an_error() {
+    let mut second = segment();
+    second.first = 3;
+    survives_damage(&Directory(vec![segment().into(), second.into()]), |directory| {
+        assert!(directory.0.iter().all(|segment| !segment.span().is_empty()));
+    });
+}
+
+#[test]
+fn a_damaged_log_record_is_an_error() {
+    survives_damage(&record(), |record| drop(Catalog::default().replay(&record)));
+}
+
+#[test]
+fn a_damaged_checkpoint_is_an_error() {
+    let mut catalog = Catalog::default();
+    catalog.replay(&record()).unwrap();
+    survives_damage(&catalog, |mut catalog| {
+        for table in catalog.tables.values() {
+            assert_eq!(table.layout.fields().count(), table.layout.def.columns.len());
+        }
+        let _ = catalog.advance(Uuid::nil(), 0, &record().changes[2..]);
+    });
+}
+
+#[test]
+fn a_value_of_a_newer_format_is_refused_by_its_number() {
+    let mut value = vec![FORMAT + 1, 9, 9];
+    value.extend(checksum(KEY, &value));
+    let error = decode::<Record>(KEY, &value).unwrap_err();
+    assert!(matches!(&error, Error::Format(text) if text.contains("format 2")), "{error}");
+}

@@ -1,0 +1,178 @@
+//! Transactions: a stored version, and a private draft of the next.
+
+mod ddl;
+mod dml;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::catalog::Catalog;
+use crate::column::Column;
+use crate::commit::{Progress, Proposal};
+use crate::keys::KeyChecker;
+use crate::scan::{Scan, ScanRequest, Source};
+use crate::table::{TableId, TableInfo};
+use crate::token::{Fate, Token};
+use crate::{Error, Result, TableStore};
+
+/// Reads one version of the store, plus its own writes. Dropping it rolls back.
+///
+/// Threads may share it. Each call is atomic: if it fails or is dropped, it has
+/// changed nothing and the transaction goes on. Names ignore ASCII case, and
+/// columns are addressed by their position in the table's present definition.
+pub struct Transaction {
+    store: TableStore,
+    base: Arc<Catalog>,
+    draft: Mutex<Draft>,
+    /// Held by a write from its checks until it is applied.
+    writing: tokio::sync::Mutex<HashMap<TableId, KeyChecker>>,
+    progress: Arc<Progress>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Draft {
+    pub(crate) catalog: Arc<Catalog>,
+    /// The tables that may differ from the base, and whether an update set their key.
+    pub(crate) touched: BTreeMap<TableId, bool>,
+    ended: bool,
+}
+
+impl Transaction {
+    pub(crate) fn new(store: TableStore) -> Self {
+        let base = store.history().latest();
+        Self {
+            draft: Mutex::new(Draft {
+                catalog: base.clone(),
+                touched: BTreeMap::new(),
+                ended: false,
+            }),
+            store,
+            base,
+            writing: Default::default(),
+            progress: Arc::default(),
+        }
+    }
+
+    /// The stored version that it reads.
+    pub fn version(&self) -> u64 {
+        self.base.version
+    }
+
+    /// Changes with every change to a schema or a definition, its own included.
+    pub fn catalog_revision(&self) -> u64 {
+        self.draft.lock().catalog.revision
+    }
+
+    /// The names of all schemas.
+    pub fn schemas(&self) -> Vec<String> {
+        self.draft.lock().catalog.schemas.values().cloned().collect()
+    }
+
+    /// A schema's name as it was created.
+    pub fn schema(&self, name: &str) -> Option<String> {
+        self.draft.lock().catalog.schema(name).ok().cloned()
+    }
+
+    /// The tables of a schema, by name.
+    pub fn tables(&self, schema: &str) -> Vec<TableInfo> {
+        let catalog = &self.draft.lock().catalog;
+        let info = |id| Some(catalog.tables.get(&id)?.info(id));
+        catalog.tables_in(schema).into_iter().filter_map(info).collect()
+    }
+
+    /// The table of that name.
+    pub fn table(&self, schema: &str, name: &str) -> Option<TableInfo> {
+        let id = self.draft.lock().catalog.find(schema, name)?;
+        self.table_by_id(id)
+    }
+
+    /// The table with that id.
+    pub fn table_by_id(&self, table: TableId) -> Option<TableInfo> {
+        Some(self.draft.lock().catalog.tables.get(&table)?.info(table))
+    }
+
+    /// Whether it has written anything.
+    pub fn has_writes(&self) -> bool {
+        !Arc::ptr_eq(&self.draft.lock().catalog, &self.base)
+    }
+
+    /// Starts a scan. It sees the transaction's writes so far, and no later ones.
+    pub async fn scan(&self, table: TableId, request: ScanRequest) -> Result<Scan> {
+        let scan = self.source(table)?.scan(request).await?;
+        scan.preload().await?;
+        Ok(scan)
+    }
+
+    /// The least or greatest value of an ordered column, as one row, which is
+    /// NULL if there is no value.
+    pub async fn extreme(&self, table: TableId, column: usize, greatest: bool) -> Result<Column> {
+        self.source(table)?.extreme(column, greatest).await
+    }
+
+    /// Ends the transaction, and returns once its writes are stored.
+    ///
+    /// If this future is dropped, the commit is not sent from then on. One that
+    /// was already sent lands whole or not at all; [`fate`](Self::fate) says where it stands.
+    pub async fn commit(&self) -> Result<()> {
+        let draft = {
+            let _writing = self.writing.lock().await;
+            let mut draft = self.draft.lock();
+            draft.check_active()?;
+            draft.ended = true;
+            draft.clone()
+        };
+        if !Arc::ptr_eq(&draft.catalog, &self.base) {
+            let desk = self.store.desk()?;
+            let proposal =
+                Box::pin(Proposal::new(self.store.history(), &self.base, &draft)).await?;
+            if !proposal.is_empty() {
+                return desk.commit(proposal, self.progress.clone()).await;
+            }
+        }
+        self.progress.nothing_to_send();
+        Ok(())
+    }
+
+    /// Where the commit stands, once [`commit`](Self::commit) has returned or been dropped.
+    pub fn fate(&self) -> Fate {
+        self.progress.fate()
+    }
+
+    /// The token of the commit, if it has landed or may have.
+    pub fn token(&self) -> Option<Token> {
+        self.progress.token()
+    }
+
+    fn source(&self, table: TableId) -> Result<Source> {
+        self.store.check_open()?;
+        let draft = self.draft.lock();
+        draft.check_active()?;
+        Ok(Source {
+            history: self.store.history().clone(),
+            version: self.base.version,
+            table: draft.catalog.table(table)?.clone(),
+        })
+    }
+
+    /// Runs `change`, which must fail before it changes anything or not at all.
+    fn edit<T>(&self, change: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        self.store.desk()?;
+        let mut draft = self.draft.lock();
+        draft.check_active()?;
+        change(&mut draft)
+    }
+}
+
+impl Draft {
+    fn check_active(&self) -> Result<()> {
+        if self.ended { Err(Error::invalid("the transaction has ended")) } else { Ok(()) }
+    }
+
+    /// The catalog, for a change to `table`.
+    fn touch(&mut self, table: TableId) -> &mut Catalog {
+        self.touched.entry(table).or_default();
+        Arc::make_mut(&mut self.catalog)
+    }
+}

@@ -1,0 +1,149 @@
+//! One database, shared by processes that take turns at being its writer.
+//!
+//! A process reads through [`View`]s, learns of other processes' writes from a
+//! [`Tail`], and writes through its [`Role`]. Nothing here decides whether two
+//! writes conflict: whoever becomes the writer must first read what it missed.
+//! `docs/writers.md` explains the protocol and why it is safe.
+
+mod queue;
+mod role;
+mod tail;
+mod tidy;
+mod view;
+mod wal;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::time::{Instant, sleep};
+use tokio_util::task::TaskTracker;
+
+use crate::{Config, Error, Kind, Result, Store};
+pub use role::{Role, Writer};
+pub use tail::{News, Tail};
+use view::Frozen;
+pub use view::View;
+
+/// Every open and every cold reader replays up to this many WAL objects.
+const WAL_BACKLOG: u64 = 128;
+/// Flushed WAL objects only slow listings down, so they are kept no longer than this.
+const WAL_MIN_AGE: Duration = Duration::from_secs(60);
+
+/// One process's access to a shared database. Making it sends no request.
+pub struct Shared {
+    store: Store,
+    config: Config,
+    writer: Mutex<Option<Arc<Writer>>>,
+    reader: Mutex<Option<Arc<Frozen>>>,
+    /// Held while a reader opens, so that those who need a new one share it.
+    opening: tokio::sync::Mutex<()>,
+    /// The last WAL object that this process wrote and has taken note of.
+    own_wal: AtomicU64,
+    /// The last fence that the tail has passed, whoever wrote it.
+    last_fence: AtomicU64,
+    tasks: Tasks,
+}
+
+impl Shared {
+    /// Must be called inside a tokio runtime, which then runs all of its tasks.
+    pub fn new(store: Store, config: &Config) -> Arc<Self> {
+        let mut config = config.clone();
+        config.wal_backlog = config.wal_backlog.min(WAL_BACKLOG);
+        let collector = config.engine.garbage_collector_options.as_mut();
+        if let Some(wal) = collector.and_then(|options| options.wal_options.as_mut()) {
+            wal.min_age = wal.min_age.min(WAL_MIN_AGE);
+        }
+        Arc::new(Self {
+            store,
+            config,
+            writer: Mutex::default(),
+            reader: Mutex::default(),
+            opening: Default::default(),
+            own_wal: AtomicU64::new(0),
+            last_fence: AtomicU64::new(0),
+            tasks: Tasks { tracker: TaskTracker::new(), runtime: Handle::current() },
+        })
+    }
+
+    /// Where the database lives.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// The view at hand, which may be far behind.
+    pub fn view(&self) -> Option<View> {
+        let writer = self.live_writer().map(View::of_writer);
+        writer.or_else(|| self.reader.lock().clone().map(View::of_reader))
+    }
+
+    /// A view of every write that was acknowledged before `since`. Fails with
+    /// `NotFound` if there is no database.
+    pub async fn view_since(&self, since: Instant) -> Result<View> {
+        let _opening = self.opening.lock().await;
+        let recent = self.reader.lock().clone().filter(|reader| reader.opened > since);
+        let reader = match recent {
+            Some(reader) => reader,
+            None => Arc::new(Frozen::open(self).await?),
+        };
+        *self.reader.lock() = Some(reader.clone());
+        Ok(View::of_reader(reader))
+    }
+
+    /// This process's writer, unless it is known to have been displaced.
+    fn live_writer(&self) -> Option<Arc<Writer>> {
+        self.writer.lock().clone().filter(|writer| writer.is_live(self))
+    }
+
+    /// Waits for the background tasks. Close the [`Role`] first.
+    pub async fn close(&self) {
+        self.reader.lock().take();
+        self.tasks.tracker.close();
+        self.tasks.tracker.wait().await;
+    }
+}
+
+/// Spawns from any thread, as handles may be dropped outside the runtime.
+#[derive(Clone)]
+struct Tasks {
+    tracker: TaskTracker,
+    runtime: Handle,
+}
+
+impl Tasks {
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tracker.spawn_on(task, &self.runtime);
+    }
+}
+
+/// Jittered waits that grow to about a second.
+#[derive(Debug, Default)]
+pub struct Backoff {
+    waits: u32,
+}
+
+impl Backoff {
+    /// Sleeps for the next wait.
+    pub async fn wait(&mut self) {
+        let longest = 10 << self.waits.min(7);
+        self.waits = self.waits.saturating_add(1);
+        sleep(Duration::from_millis(longest / 2 + crate::os_seed() % (longest / 2))).await;
+    }
+}
+
+/// Repeats a request for as long as the store is unavailable, as SlateDB does.
+async fn patiently<T, E, F>(request: impl Fn() -> F) -> Result<T>
+where
+    Error: From<E>,
+    F: Future<Output = Result<T, E>>,
+{
+    let mut backoff = Backoff::default();
+    loop {
+        match request().await.map_err(Error::from) {
+            Err(error) if error.kind() == Kind::Unavailable => backoff.wait().await,
+            result => return result,
+        }
+    }
+}

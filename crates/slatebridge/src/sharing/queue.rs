@@ -1,0 +1,115 @@
+//! A first-come, first-served queue made of objects.
+//!
+//! It only saves processes from disturbing each other. Two of them may both
+//! believe that they are first, and then fencing decides.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use slatedb::object_store::path::Path;
+use slatedb::object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use uuid::Uuid;
+
+use super::{Shared, patiently};
+use crate::Result;
+
+/// A ticket is rewritten this often, to show that its process runs.
+const HEARTBEAT: Duration = Duration::from_millis(400);
+/// A ticket that is seen unchanged for this long is removed.
+const SILENCE: Duration = Duration::from_secs(2);
+/// A ticket this much older than our own, by the store's clock, is removed at once.
+const ABANDONED: Duration = Duration::from_secs(5);
+/// The wait between two looks at the queue, for each ticket ahead.
+const POLL: Duration = Duration::from_millis(15);
+const SLOWEST_POLL: Duration = Duration::from_millis(200);
+
+/// A place in a queue. Dropping it leaves the queue.
+pub(super) struct Ticket {
+    objects: Arc<dyn ObjectStore>,
+    folder: Path,
+    path: Path,
+    _leave: DropGuard,
+}
+
+impl Ticket {
+    /// Joins the queue in `folder`, and waits until no one is ahead.
+    pub(super) async fn wait_in(shared: &Shared, folder: &str) -> Result<Self> {
+        let ticket = Self::join(shared, folder.into()).await?;
+        ticket.wait().await?;
+        Ok(ticket)
+    }
+
+    async fn join(shared: &Shared, folder: Path) -> Result<Self> {
+        let objects = shared.store.objects();
+        let last = list(&*objects, &folder).await?.iter().filter_map(number).max();
+        let number = last.map_or(0, |last| last.saturating_add(1));
+        let path = folder.clone().join(format!("{number:020}-{}", Uuid::new_v4().simple()));
+        let left = CancellationToken::new();
+        let ticket = Self { objects, folder, path, _leave: left.clone().drop_guard() };
+        shared.tasks.spawn(keep(ticket.objects.clone(), ticket.path.clone(), left));
+        patiently(|| ticket.objects.put(&ticket.path, "0".into())).await?;
+        Ok(ticket)
+    }
+
+    async fn wait(&self) -> Result<()> {
+        let mut seen: HashMap<Path, (ObjectMeta, Instant)> = HashMap::new();
+        loop {
+            let asked = Instant::now();
+            let tickets = list(&*self.objects, &self.folder).await?;
+            let ours = tickets.iter().find(|meta| meta.location == self.path);
+            let mut ahead = HashMap::new();
+            for meta in tickets.iter().filter(|meta| meta.location < self.path) {
+                let unchanged = seen.get(&meta.location).filter(|(before, _)| before == meta);
+                let since = unchanged.map_or_else(Instant::now, |(_, since)| *since);
+                let age = ours.and_then(|o| (o.last_modified - meta.last_modified).to_std().ok());
+                if asked.saturating_duration_since(since) > SILENCE || age > Some(ABANDONED) {
+                    let _ = self.objects.delete(&meta.location).await;
+                } else {
+                    ahead.insert(meta.location.clone(), (meta.clone(), since));
+                }
+            }
+            if ahead.is_empty() {
+                return Ok(());
+            }
+            sleep((POLL * ahead.len() as u32).min(SLOWEST_POLL)).await;
+            seen = ahead;
+        }
+    }
+
+    /// Whether anyone else is in the queue. When in doubt, no: they can still fence.
+    pub(super) async fn has_company(&self) -> bool {
+        let listed = timeout(SILENCE, list(&*self.objects, &self.folder)).await;
+        matches!(listed, Ok(Ok(tickets)) if tickets.iter().any(|meta| meta.location != self.path))
+    }
+
+    /// At least how far this machine's clock is ahead of the store's.
+    pub(super) async fn clock_lead(&self) -> Result<Duration> {
+        let written = self.objects.head(&self.path).await?.last_modified;
+        Ok(std::time::SystemTime::from(written).elapsed().unwrap_or_default())
+    }
+}
+
+/// Keeps a ticket alive, which also puts it back if it was taken for dead.
+async fn keep(objects: Arc<dyn ObjectStore>, path: Path, left: CancellationToken) {
+    for beat in 1_u64.. {
+        if left.run_until_cancelled(sleep(HEARTBEAT)).await.is_none() {
+            break;
+        }
+        let _ = timeout(SILENCE, objects.put(&path, beat.to_string().into())).await;
+    }
+    let _ = timeout(SILENCE, objects.delete(&path)).await;
+}
+
+async fn list(objects: &dyn ObjectStore, folder: &Path) -> Result<Vec<ObjectMeta>> {
+    let mut tickets = patiently(|| objects.list(Some(folder)).try_collect::<Vec<_>>()).await?;
+    tickets.retain(|meta| number(meta).is_some());
+    Ok(tickets)
+}
+
+fn number(ticket: &ObjectMeta) -> Option<u64> {
+    ticket.location.filename()?.split_once('-')?.0.parse().ok()
+}

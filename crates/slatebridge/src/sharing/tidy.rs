@@ -1,0 +1,114 @@
+//! Compaction and garbage collection, by one process at a time.
+//!
+//! A compaction outlasts many turns, and a new compactor fences the last. So it
+//! is not tied to the writer's role, and has a queue of its own.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use slatedb::admin::Admin;
+use slatedb::config::SizeTieredCompactionSchedulerOptions;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::queue::Ticket;
+use super::{Shared, Writer};
+use crate::{Result, upkeep};
+
+/// How long a closing process waits for a compaction that a later one could do too.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
+/// Collecting lists every object, so a process does it no more often than this.
+const COLLECT_EVERY: Duration = Duration::from_secs(15);
+const AFTER_FAILURE: Duration = Duration::from_secs(1);
+
+/// What a writer last saw of L0.
+#[derive(Clone, Copy, Default)]
+struct Sighting {
+    manifest: u64,
+    l0_files: usize,
+}
+
+pub(super) struct Tidier {
+    shared: Arc<Shared>,
+    /// How many L0 files call for a compaction.
+    due_at: usize,
+    sightings: watch::Sender<Sighting>,
+    task: AbortOnDropHandle<()>,
+}
+
+impl Tidier {
+    pub(super) fn start(shared: Arc<Shared>) -> Self {
+        let due_at =
+            shared.config.engine.compactor_options.as_ref().map_or(usize::MAX, |options| {
+                SizeTieredCompactionSchedulerOptions::from(&options.scheduler_options)
+                    .min_compaction_sources
+            });
+        let (sightings, seen) = watch::channel(Sighting::default());
+        let task = AbortOnDropHandle::new(tokio::spawn(run(shared.clone(), due_at, seen)));
+        Self { shared, due_at, sightings, task }
+    }
+
+    /// Starts a compaction if `writer` sees that one is due.
+    pub(super) fn consider(&self, writer: &Writer) {
+        let manifest = writer.db.engine.db.manifest();
+        let sighting = Sighting { manifest: manifest.id(), l0_files: manifest.l0().len() };
+        self.sightings.send_if_modified(|last| {
+            let news = sighting.manifest > std::mem::replace(last, sighting).manifest;
+            news && sighting.l0_files >= self.due_at
+        });
+    }
+
+    /// Waits for the work in hand: briefly, unless L0 is filling up.
+    pub(super) async fn finish(self) {
+        let config = &self.shared.config;
+        let crowded = self.sightings.borrow().l0_files * 2 >= config.engine.l0_max_ssts;
+        let patience =
+            if crowded { config.timeout / 2 } else { CLOSE_PATIENCE.min(config.timeout / 2) };
+        drop(self.sightings);
+        let _ = timeout(patience, self.task).await;
+    }
+}
+
+async fn run(shared: Arc<Shared>, due_at: usize, mut seen: watch::Receiver<Sighting>) {
+    let mut collected = None;
+    while seen.changed().await.is_ok() {
+        // A writer with a full L0 makes no further sightings, so a failure is not left to one.
+        while let Err(error) = tidy(&shared, due_at, &mut collected).await {
+            log::warn!("compaction failed and will be tried again: {error}");
+            sleep(AFTER_FAILURE).await;
+        }
+    }
+}
+
+async fn tidy(shared: &Shared, due_at: usize, collected: &mut Option<Instant>) -> Result<()> {
+    let (store, settings) = (&shared.store, &shared.config.engine);
+    let admin = Admin::builder(store.root(), store.objects()).build();
+    let is_due = async || -> Result<bool> {
+        Ok(admin.read_manifest(None).await?.is_some_and(|manifest| manifest.l0().len() >= due_at))
+    };
+    let Some(compactor) = &settings.compactor_options else { return Ok(()) };
+    if !is_due().await? {
+        return Ok(());
+    }
+    let ticket = Ticket::wait_in(shared, "upkeep").await?;
+    if !is_due().await? {
+        return Ok(());
+    }
+    upkeep::compact(store, compactor).await?;
+    if let Some(writer) = shared.live_writer() {
+        let _ = writer.db.engine.db.refresh_manifest().await;
+    }
+    if let Some(mut options) = settings.garbage_collector_options.clone()
+        && collected.is_none_or(|at| at.elapsed() >= COLLECT_EVERY)
+    {
+        // Tails rely on a WAL object reaching its age, even if this clock runs ahead.
+        if let Some(wal) = &mut options.wal_options {
+            wal.min_age += ticket.clock_lead().await?;
+        }
+        drop(ticket);
+        upkeep::collect(store, &options).await;
+        *collected = Some(Instant::now());
+    }
+    Ok(())
+}

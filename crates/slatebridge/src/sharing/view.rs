@@ -1,0 +1,134 @@
+//! Reads of durable data, from this process's writer or from a reader.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+
+use super::tail::{Moment, Position};
+use super::{Backoff, Shared, Tasks, Writer, wal};
+use crate::{KeyRange, Order, Reader, Result};
+
+/// A reader is replaced when it is too old, so it has no use for polling.
+const NEVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// The database as of some past moment. Nothing protects it from garbage
+/// collection: after an error, or a missing key, take a newer view.
+#[derive(Clone)]
+pub struct View(Source);
+
+#[derive(Clone)]
+enum Source {
+    Writer(Arc<Writer>),
+    Reader(Arc<Frozen>),
+}
+
+impl View {
+    /// All that was stored before the writer's fence, and all that it has stored since.
+    pub fn of_writer(writer: Arc<Writer>) -> Self {
+        Self(Source::Writer(writer))
+    }
+
+    pub(super) fn of_reader(reader: Arc<Frozen>) -> Self {
+        Self(Source::Reader(reader))
+    }
+
+    pub(super) fn position(&self) -> Position {
+        match &self.0 {
+            Source::Writer(writer) => Position { wal: writer.fence, confirmed: None },
+            Source::Reader(frozen) => frozen.position,
+        }
+    }
+
+    /// The value of `key`.
+    pub async fn get(&self, key: &[u8]) -> Result<Option<Bytes>> {
+        match &self.0 {
+            Source::Writer(writer) => writer.db.get(key).await,
+            Source::Reader(frozen) => frozen.reader.get(key).await,
+        }
+    }
+
+    /// The first `limit` rows of `keys`, or of the whole database.
+    pub async fn rows(
+        &self,
+        keys: Option<Range<Bytes>>,
+        limit: usize,
+    ) -> Result<Vec<(Bytes, Bytes)>> {
+        let (start, end) = keys.map(|keys| (keys.start, keys.end)).unzip();
+        let range = KeyRange::new(start.as_deref(), end.as_deref())?;
+        let mut scan = match &self.0 {
+            Source::Writer(writer) => writer.db.scan(range, Order::Ascending)?,
+            Source::Reader(frozen) => frozen.reader.scan(range, Order::Ascending)?,
+        };
+        let mut rows = Vec::new();
+        while rows.len() < limit
+            && let Some(row) = scan.next().await?
+        {
+            rows.push((row.key, row.value));
+        }
+        Ok(rows)
+    }
+}
+
+/// A reader that stays where it was opened, and closes with its last user.
+pub(super) struct Frozen {
+    reader: Arc<Reader>,
+    pub(super) opened: Instant,
+    position: Position,
+    tasks: Tasks,
+}
+
+impl Frozen {
+    pub(super) async fn open(shared: &Shared) -> Result<Self> {
+        let mut config = shared.config.clone();
+        config.engine.manifest_poll_interval = NEVER;
+        let mut backoff = Backoff::default();
+        loop {
+            let opened = Instant::now();
+            let reader = Arc::new(Reader::follow(shared.store.clone(), &config).await?);
+            let tasks = shared.tasks.clone();
+            let mut frozen = Self { reader, opened, position: Position::default(), tasks };
+            if let Some(position) = frozen.locate().await? {
+                frozen.position = position;
+                return Ok(frozen);
+            }
+            backoff.wait().await;
+        }
+    }
+
+    /// Finds how far the reader replayed, which SlateDB does not say. `None` if
+    /// the WAL has a hole: SlateDB silently ends its replay at an object that was
+    /// collected after it read the manifest.
+    async fn locate(&self) -> Result<Option<Position>> {
+        let status = self.reader.reader.status();
+        let flushed = status.current_manifest.replay_after_wal_id();
+        let objects = self.reader.store().objects();
+        let asked = Moment::now();
+        let listed = wal::list_after(&*objects, flushed).await?;
+        let mut last = flushed;
+        for (&id, _) in listed.iter().rev().filter(|(_, size)| **size > 0) {
+            let Some(rows) = wal::read(&*objects, id).await? else { return Ok(None) };
+            if rows.iter().all(|row| row.seq <= status.durable_seq) {
+                last = id;
+                break;
+            }
+        }
+        while listed.get(&(last + 1)) == Some(&0) {
+            last += 1;
+        }
+        let at_end = listed.range(last + 1..).next().is_none();
+        let whole = (flushed + 1..=last + u64::from(!at_end)).all(|id| listed.contains_key(&id));
+        Ok(whole.then_some(Position { wal: last, confirmed: at_end.then_some(asked) }))
+    }
+}
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        let reader = self.reader.clone();
+        self.tasks.spawn(async move {
+            let _ = reader.close().await;
+        });
+    }
+}
