@@ -1,0 +1,98 @@
+// ATTACH.
+#include "catalog.hpp"
+#include "extension.hpp"
+#include "transaction.hpp"
+
+#include "duckdb/common/file_system.hpp"
+#include "duckdb/main/attached_database.hpp"
+#include "duckdb/main/database.hpp"
+#include "duckdb/main/secret/secret_manager.hpp"
+#include "duckdb/parallel/task_scheduler.hpp"
+#include "duckdb/parser/parsed_data/attach_info.hpp"
+#include "duckdb/storage/storage_extension.hpp"
+
+namespace slatedb {
+namespace {
+
+using NamedTexts = map<string, string>;
+
+std::vector<slate_setting> AsSettings(const NamedTexts &texts) {
+	std::vector<slate_setting> settings;
+	for (auto &[name, value] : texts) {
+		settings.push_back({Text(name), Text(value)});
+	}
+	return settings;
+}
+
+//! The fields of the secret that the SECRET option names, or else of the one whose scope fits best.
+NamedTexts FindSecret(ClientContext &context, const string &url, const string &name) {
+	auto &secrets = SecretManager::Get(context);
+	const auto transaction = CatalogTransaction::GetSystemCatalogTransaction(context);
+	unique_ptr<SecretEntry> entry;
+	if (!name.empty()) {
+		entry = secrets.GetSecretByName(transaction, name);
+		if (!entry || entry->secret->GetType() != "s3") {
+			throw InvalidInputException("There is no S3 secret called \"%s\"", name);
+		}
+	} else if (StringUtil::StartsWith(url, "s3://")) {
+		// With the slash, the scope 's3://bucket/lake/' covers the database 's3://bucket/lake', as it does its files.
+		entry = secrets.LookupSecret(transaction, url + "/", "s3").secret_entry;
+	}
+	NamedTexts fields;
+	if (entry) {
+		for (auto &[field, value] : dynamic_cast<const KeyValueSecret &>(*entry->secret).secret_map) {
+			if (!value.IsNull()) {
+				fields[StringUtil::Lower(field)] = value.ToString();
+			}
+		}
+	}
+	return fields;
+}
+
+//! The store is not reached through DuckDB's file systems, so their sandbox is applied here.
+void CheckAccess(ClientContext &context, const string &url) {
+	if (!DBConfig::GetConfig(context).CanAccessFile(url, FileType::FILE_TYPE_DIR) ||
+	    FileSystem::GetFileSystem(context).IsDisabledForPath(url)) {
+		throw PermissionException("Cannot attach this SlateDB database: file system operations are disabled by "
+		                          "configuration");
+	}
+}
+
+unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &context, AttachedDatabase &db,
+                           const string &, AttachInfo &info, AttachOptions &options) {
+	// With TYPE given too, DuckDB leaves the prefix on.
+	const string prefix = string(SlateCatalog::TYPE) + ":";
+	auto url = StringUtil::StartsWith(info.path, prefix) ? info.path.substr(prefix.size()) : info.path;
+	url = FileSystem::GetFileSystem(context).ExpandPath(url);
+	CheckAccess(context, url);
+
+	NamedTexts given;
+	for (auto &[name, value] : options.options) {
+		const auto is_interval = !value.IsNull() && value.type() == LogicalType::INTERVAL;
+		given[StringUtil::Lower(name)] =
+		    is_interval ? to_string(Interval::GetMicro(IntervalValue::Get(value))) + "us" : value.ToString();
+	}
+	const auto secret = FindSecret(context, url, given["secret"]);
+	given.erase("secret");
+
+	const auto option_list = AsSettings(given);
+	const auto secret_list = AsSettings(secret);
+	const auto threads = size_t(TaskScheduler::GetScheduler(context).NumberOfThreads());
+	const slate_attach attach {Text(url), options.access_mode == AccessMode::READ_ONLY, threads, Slice(option_list),
+	                           Slice(secret_list)};
+	return make_uniq<SlateCatalog>(db, context, info.path, attach);
+}
+
+} // namespace
+
+void RegisterStorage(DatabaseInstance &db) {
+	auto storage = make_shared_ptr<StorageExtension>();
+	storage->attach = Attach;
+	storage->create_transaction_manager = [](optional_ptr<StorageExtensionInfo>, AttachedDatabase &attached,
+	                                         Catalog &catalog) -> unique_ptr<TransactionManager> {
+		return make_uniq<SlateTransactionManager>(attached, catalog.Cast<SlateCatalog>());
+	};
+	StorageExtension::Register(db.config, SlateCatalog::TYPE, std::move(storage));
+}
+
+} // namespace slatedb

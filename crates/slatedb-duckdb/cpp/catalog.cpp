@@ -1,0 +1,119 @@
+#include "catalog.hpp"
+
+#include "connection_state.hpp"
+#include "schema.hpp"
+#include "table.hpp"
+#include "transaction.hpp"
+
+#include "duckdb/logging/logger.hpp"
+#include "duckdb/parser/parsed_data/create_index_info.hpp"
+#include "duckdb/parser/parsed_data/create_schema_info.hpp"
+#include "duckdb/parser/parsed_data/drop_info.hpp"
+#include "duckdb/storage/database_size.hpp"
+
+namespace slatedb {
+
+SlateCatalog::SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach)
+    : Catalog(db), path(std::move(path)) {
+	Call(slate_store_open, &attach, ConnectionState::Get(context).Probe(), &store);
+}
+
+SlateCatalog::~SlateCatalog() {
+	// Every acknowledged commit is durable already, so a failure here loses none.
+	try {
+		const auto closed = Try(slate_store_close, store);
+		if (closed.Failed()) {
+			DUCKDB_LOG_WARNING(GetDatabase(), "Closing a SlateDB database failed: " + closed.message);
+		}
+	} catch (...) { // NOLINT: a destructor has no one to tell
+	}
+}
+
+SlateSchema &SlateCatalog::SchemaEntry(const string &name) {
+	const lock_guard<mutex> guard(entries_lock);
+	auto &entry = schemas[name];
+	if (!entry) {
+		CreateSchemaInfo info;
+		info.schema = name;
+		info.internal = name == DEFAULT_SCHEMA;
+		entry = make_uniq<SlateSchema>(*this, info);
+	}
+	return *entry;
+}
+
+shared_ptr<SlateTable> SlateCatalog::TableEntry(ClientContext &context, const slate_table &table) {
+	static constexpr idx_t MOST_ENTRIES = 10000;
+	{
+		const lock_guard<mutex> guard(entries_lock);
+		const auto known = tables_by_revision.find(table.revision);
+		if (known != tables_by_revision.end()) {
+			return known->second;
+		}
+	}
+	// Parsing a type looks names up in catalogs, so no lock is held for it.
+	auto entry = SlateTable::FromStored(context, SchemaEntry(ToString(table.definition->schema)), table);
+	const lock_guard<mutex> guard(entries_lock);
+	if (tables_by_revision.size() >= MOST_ENTRIES) {
+		tables_by_revision.clear();
+	}
+	return tables_by_revision.emplace(table.revision, std::move(entry)).first->second;
+}
+
+DatabaseSize SlateCatalog::GetDatabaseSize(ClientContext &) {
+	return {}; // there are no blocks to count, and an error would break `PRAGMA database_size` for every database
+}
+
+// Looking for a function or a type here would begin a transaction, and so ask the store, only to find nothing.
+CatalogLookupBehavior SlateCatalog::CatalogTypeLookupRule(CatalogType type) const {
+	const auto may_exist = type == CatalogType::TABLE_ENTRY || type == CatalogType::VIEW_ENTRY;
+	return may_exist ? CatalogLookupBehavior::STANDARD : CatalogLookupBehavior::NEVER_LOOKUP;
+}
+
+optional_ptr<CatalogEntry> SlateCatalog::CreateSchema(CatalogTransaction transaction, CreateSchemaInfo &info) {
+	auto &txn = SlateTransaction::Get(transaction.GetContext(), *this);
+	if (txn.FindSchema(info.schema)) {
+		if (info.on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT) {
+			return nullptr;
+		}
+		if (info.on_conflict != OnCreateConflict::REPLACE_ON_CONFLICT) {
+			throw CatalogException::EntryAlreadyExists(CatalogType::SCHEMA_ENTRY, info.schema);
+		}
+		Call(slate_schema_drop, txn.Raw(), Text(info.schema), false);
+	}
+	Call(slate_schema_create, txn.Raw(), Text(info.schema));
+	return &SchemaEntry(info.schema);
+}
+
+optional_ptr<SchemaCatalogEntry> SlateCatalog::LookupSchema(CatalogTransaction transaction,
+                                                            const EntryLookupInfo &lookup,
+                                                            OnEntryNotFound if_not_found) {
+	auto &name = lookup.GetEntryName();
+	auto schema = SlateTransaction::Get(transaction.GetContext(), *this).FindSchema(name);
+	if (!schema && if_not_found == OnEntryNotFound::THROW_EXCEPTION) {
+		throw CatalogException(lookup.GetErrorContext(), "Schema with name %s does not exist!", name);
+	}
+	return schema.get();
+}
+
+void SlateCatalog::ScanSchemas(ClientContext &context, std::function<void(SchemaCatalogEntry &)> callback) {
+	Call(slate_schemas, SlateTransaction::Get(context, *this).Raw(), nullptr,
+	     Visit<slate_text>([&](slate_text name) { callback(SchemaEntry(ToString(name))); }));
+}
+
+void SlateCatalog::DropSchema(ClientContext &context, DropInfo &info) {
+	if (GetSchema(context, info.name, info.if_not_found)) {
+		Call(slate_schema_drop, SlateTransaction::Get(context, *this).Raw(), Text(info.name), info.cascade);
+	}
+}
+
+unique_ptr<LogicalOperator> SlateCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,
+                                                          unique_ptr<LogicalOperator>) {
+	throw NotImplementedException("SlateDB databases do not support indexes");
+}
+
+unique_ptr<LogicalOperator> SlateCatalog::BindAlterAddIndex(Binder &, TableCatalogEntry &, unique_ptr<LogicalOperator>,
+                                                            unique_ptr<CreateIndexInfo>, unique_ptr<AlterTableInfo>) {
+	throw NotImplementedException("SlateDB tables do not support adding a primary key: declare it in CREATE TABLE");
+}
+
+} // namespace slatedb

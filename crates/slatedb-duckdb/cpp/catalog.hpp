@@ -1,0 +1,76 @@
+// One attached table store.
+#pragma once
+
+#include "bridge.hpp"
+
+#include "duckdb/catalog/catalog.hpp"
+
+namespace slatedb {
+
+class SlateSchema;
+class SlateTable;
+
+class SlateCatalog : public Catalog {
+public:
+	static constexpr const char *TYPE = "slatedb";
+
+	SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach);
+	//! DuckDB destroys a detached catalog when its last transaction has ended, so this is where the store is closed.
+	~SlateCatalog() override;
+
+	const slate_store *Store() const {
+		return store;
+	}
+	//! `name` is spelt as it was created.
+	SlateSchema &SchemaEntry(const string &name);
+	shared_ptr<SlateTable> TableEntry(ClientContext &context, const slate_table &table);
+
+	using Catalog::Initialize;
+	void Initialize(bool) override {
+	}
+	string GetCatalogType() override {
+		return TYPE;
+	}
+	bool InMemory() override {
+		return false;
+	}
+	string GetDBPath() override {
+		return path;
+	}
+	DatabaseSize GetDatabaseSize(ClientContext &) override;
+	CatalogLookupBehavior CatalogTypeLookupRule(CatalogType type) const override;
+	// GetCatalogVersion is left out on purpose. Without it a prepared statement is planned anew for each execution,
+	// which it must be: a plan borrows its transaction's entries, and may have a row count folded into it.
+
+	optional_ptr<CatalogEntry> CreateSchema(CatalogTransaction transaction, CreateSchemaInfo &info) override;
+	optional_ptr<SchemaCatalogEntry> LookupSchema(CatalogTransaction transaction, const EntryLookupInfo &lookup,
+	                                              OnEntryNotFound if_not_found) override;
+	void ScanSchemas(ClientContext &context, std::function<void(SchemaCatalogEntry &)> callback) override;
+	void DropSchema(ClientContext &context, DropInfo &info) override;
+
+	using Catalog::PlanDelete;
+	using Catalog::PlanUpdate;
+	PhysicalOperator &PlanCreateTableAs(ClientContext &, PhysicalPlanGenerator &planner, LogicalCreateTable &op,
+	                                    PhysicalOperator &plan) override;
+	PhysicalOperator &PlanInsert(ClientContext &, PhysicalPlanGenerator &planner, LogicalInsert &op,
+	                             optional_ptr<PhysicalOperator> plan) override;
+	PhysicalOperator &PlanDelete(ClientContext &, PhysicalPlanGenerator &planner, LogicalDelete &op,
+	                             PhysicalOperator &plan) override;
+	PhysicalOperator &PlanUpdate(ClientContext &, PhysicalPlanGenerator &planner, LogicalUpdate &op,
+	                             PhysicalOperator &plan) override;
+	unique_ptr<LogicalOperator> BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,
+	                                            unique_ptr<LogicalOperator>) override;
+	unique_ptr<LogicalOperator> BindAlterAddIndex(Binder &, TableCatalogEntry &, unique_ptr<LogicalOperator>,
+	                                              unique_ptr<CreateIndexInfo>, unique_ptr<AlterTableInfo>) override;
+
+private:
+	const string path;
+	slate_store *store = nullptr;
+
+	// Entries are immutable and shared by all transactions, so that one costs no parsing.
+	mutex entries_lock;
+	unordered_map<string, unique_ptr<SlateSchema>> schemas;
+	unordered_map<uint64_t, shared_ptr<SlateTable>> tables_by_revision;
+};
+
+} // namespace slatedb

@@ -1,0 +1,14 @@
+// The parts that loading the extension registers.
+#pragma once
+
+#include "bridge.hpp"
+
+#include "duckdb/main/extension/extension_loader.hpp"
+
+namespace slatedb {
+
+void RegisterStorage(DatabaseInstance &db);
+void RegisterReadWriteHint(DatabaseInstance &db);
+ScalarFunction CommitOutcomeFunction();
+
+} // namespace slatedb

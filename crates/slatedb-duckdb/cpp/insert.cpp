@@ -1,0 +1,91 @@
+// INSERT and CREATE TABLE AS. The Appender also comes here.
+#include "write.hpp"
+
+#include "duckdb/planner/operator/logical_create_table.hpp"
+#include "duckdb/planner/operator/logical_insert.hpp"
+
+namespace slatedb {
+namespace {
+
+class SlateInsert : public SlateWrite {
+public:
+	SlateInsert(PhysicalPlan &plan, LogicalInsert &op)
+	    : SlateWrite(plan, op, op.return_chunk), schema(op.table.schema.Cast<SlateSchema>()), name(op.table.name) {
+	}
+	SlateInsert(PhysicalPlan &plan, LogicalCreateTable &op)
+	    : SlateWrite(plan, op, false), schema(op.schema.Cast<SlateSchema>()), name(op.info->Base().table),
+	      create(std::move(op.info)) {
+	}
+
+	string GetName() const override {
+		return create ? "SLATEDB_CREATE_TABLE_AS" : "SLATEDB_INSERT";
+	}
+
+	unique_ptr<GlobalSinkState> GetGlobalSinkState(ClientContext &context) const override {
+		auto state = make_uniq<State>(context, schema.catalog, children[0].get().types);
+		const auto existing = schema.FindTable(context, name);
+		state->reads_target = existing && state->transaction.MayScan(*existing);
+		if (create) {
+			TableDefinition(context, create->Base()); // refuses a type before the query has run
+		} else {
+			state->table = existing;
+		}
+		return unique_ptr<GlobalSinkState>(std::move(state));
+	}
+
+	SinkResultType Sink(ExecutionContext &context, DataChunk &chunk, OperatorSinkInput &input) const override {
+		static constexpr idx_t ROWS_AT_ONCE = 65536;
+		auto &state = input.global_state.Cast<State>();
+		state.AppendValues(chunk);
+		if (returning) {
+			Return(context.client, state, chunk);
+		}
+		// Handing rows over early spares a bulk load a second copy of itself.
+		if (!state.reads_target && state.value_rows >= ROWS_AT_ONCE) {
+			Apply(context.client, state);
+		}
+		return SinkResultType::NEED_MORE_INPUT;
+	}
+
+private:
+	struct State : public PendingRows {
+		using PendingRows::PendingRows;
+		optional_ptr<SlateTable> table;
+		bool reads_target = false;
+	};
+
+	void Apply(ClientContext &context, PendingRows &pending) const override {
+		auto &state = pending.Cast<State>();
+		if (!state.table) {
+			state.table = schema.CreateTable(schema.GetCatalogTransaction(context), *create)->Cast<SlateTable>();
+		}
+		if (state.value_rows == 0) {
+			return;
+		}
+		auto &connection = state.transaction.connection;
+		const auto columns = state.Columns();
+		connection.CheckWrite(
+		    Try(slate_insert, state.transaction.Raw(), state.table->id, Slice(columns), connection.Probe()));
+		state.changed += state.value_rows;
+		state.ClearValues();
+	}
+
+	SlateSchema &schema;
+	const string name;
+	const unique_ptr<BoundCreateTableInfo> create;
+};
+
+} // namespace
+
+PhysicalOperator &SlateCatalog::PlanInsert(ClientContext &, PhysicalPlanGenerator &planner, LogicalInsert &op,
+                                           optional_ptr<PhysicalOperator> plan) {
+	auto &rows = op.column_index_map.empty() ? *plan : planner.ResolveDefaultsProjection(op, *plan);
+	return PlanWrite<SlateInsert>(planner, rows, op);
+}
+
+PhysicalOperator &SlateCatalog::PlanCreateTableAs(ClientContext &, PhysicalPlanGenerator &planner,
+                                                  LogicalCreateTable &op, PhysicalOperator &plan) {
+	return PlanWrite<SlateInsert>(planner, plan, op);
+}
+
+} // namespace slatedb

@@ -1,0 +1,111 @@
+// What the planner may ask about a scan.
+#include "column_reader.hpp"
+#include "scan.hpp"
+#include "transaction.hpp"
+#include "types.hpp"
+
+#include "duckdb/common/serializer/deserializer.hpp"
+#include "duckdb/common/serializer/serializer.hpp"
+#include "duckdb/function/partition_stats.hpp"
+#include "duckdb/storage/statistics/base_statistics.hpp"
+#include "duckdb/storage/statistics/node_statistics.hpp"
+#include "duckdb/storage/storage_index.hpp"
+
+namespace slatedb {
+namespace {
+
+SlateTable &TableOf(optional_ptr<const FunctionData> bind_data) {
+	return bind_data->Cast<ScanTarget>().table;
+}
+
+//! Lets the optimizer answer MIN and MAX without a scan. Every DuckLake transaction starts by asking for one.
+struct Extremes : public PartitionRowGroup {
+	Extremes(SlateTransaction &transaction, SlateTable &table) : transaction(transaction), table(table) {
+	}
+
+	unique_ptr<BaseStatistics> GetColumnStatistics(const StorageIndex &index) override {
+		const auto column = index.GetPrimaryIndex();
+		auto &type = table.GetColumn(LogicalIndex(column)).Type();
+		if (LayoutOf(type) != SLATE_SIGNED || BaseStatistics::GetStatsType(type) != StatisticsType::NUMERIC_STATS) {
+			return nullptr;
+		}
+		auto statistics = NumericStats::CreateUnknown(type);
+		statistics.Set(StatsInfo::CAN_HAVE_NULL_AND_VALID_VALUES);
+		NumericStats::SetMin(statistics, Extreme(column, type, false));
+		NumericStats::SetMax(statistics, Extreme(column, type, true));
+		return statistics.ToUnique();
+	}
+
+	bool MinMaxIsExact(const BaseStatistics &, const StorageIndex &) override {
+		return true;
+	}
+
+	Value Extreme(size_t column, const LogicalType &type, bool greatest) {
+		Vector value(type, 1);
+		auto &connection = transaction.connection;
+		connection.CheckRead(
+		    Try(slate_column_extreme, transaction.Raw(), table.id, column, greatest, connection.Probe(),
+		        Visit<slate_column>([&](const slate_column &found) { ReadColumn(found, 0, 1, value); })));
+		return value.GetValue(0);
+	}
+
+	SlateTransaction &transaction;
+	SlateTable &table;
+};
+
+vector<PartitionStatistics> WholeTableStatistics(ClientContext &context, GetPartitionStatsInput &input) {
+	auto &table = TableOf(input.bind_data);
+	PartitionStatistics whole;
+	whole.count = table.RowCount(context);
+	whole.count_type = CountType::COUNT_EXACT;
+	whole.partition_row_group = make_shared_ptr<Extremes>(SlateTransaction::Get(context, table.catalog), table);
+	return {whole};
+}
+
+// The optimizer also compares plans by this form: without it, scans of two like tables would be merged into one.
+void SerializeTarget(Serializer &serializer, const optional_ptr<FunctionData> bind_data, const TableFunction &) {
+	auto &table = TableOf(bind_data.get());
+	serializer.WriteProperty(100, "catalog", table.catalog.GetName());
+	serializer.WriteProperty(101, "schema", table.schema.name);
+	serializer.WriteProperty(102, "table", table.name);
+}
+
+unique_ptr<FunctionData> DeserializeTarget(Deserializer &deserializer, TableFunction &) {
+	const auto catalog = deserializer.ReadProperty<string>(100, "catalog");
+	const auto schema = deserializer.ReadProperty<string>(101, "schema");
+	const auto name = deserializer.ReadProperty<string>(102, "table");
+	auto &table = Catalog::GetEntry<TableCatalogEntry>(deserializer.Get<ClientContext &>(), catalog, schema, name);
+	if (table.catalog.GetCatalogType() != SlateCatalog::TYPE) {
+		throw SerializationException("%s is not a SlateDB table", name);
+	}
+	return make_uniq<ScanTarget>(table.Cast<SlateTable>());
+}
+
+} // namespace
+
+void DescribeScan(TableFunction &function) {
+	function.bind = [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &,
+	                   vector<string> &) -> unique_ptr<FunctionData> {
+		throw BinderException("slatedb_scan cannot be called: ATTACH 'slatedb:...' and query the table by name");
+	};
+	function.get_bind_info = [](const optional_ptr<FunctionData> bind_data) {
+		return BindInfo(TableOf(bind_data.get()));
+	};
+	function.get_virtual_columns = [](ClientContext &, optional_ptr<FunctionData> bind_data) {
+		return TableOf(bind_data.get()).GetVirtualColumns();
+	};
+	function.cardinality = [](ClientContext &context, const FunctionData *bind_data) {
+		const auto rows = TableOf(bind_data).RowCount(context);
+		return make_uniq<NodeStatistics>(rows, rows);
+	};
+	function.to_string = [](TableFunctionToStringInput &input) {
+		InsertionOrderPreservingMap<string> lines;
+		lines["Table"] = TableOf(input.bind_data).name;
+		return lines;
+	};
+	function.get_partition_stats = WholeTableStatistics;
+	function.serialize = SerializeTarget;
+	function.deserialize = DeserializeTarget;
+}
+
+} // namespace slatedb

@@ -1,0 +1,210 @@
+/* The private interface between the extension's C++ and Rust halves. Both are linked into one file, so it has no
+ * version and may change freely.
+ *
+ * - Every call is synchronous, and every handle may be used from many threads at once.
+ * - Arguments are borrowed for the call. Results go to a visitor, which runs on the calling thread before the call
+ *   returns, with no lock held, and borrows its item for as long as it runs.
+ * - A call that may wait for the store takes a probe, and ends at the attach's timeout. The others do no I/O.
+ * - On any status but SLATE_OK, `*error` is set and the caller frees it.
+ * - Handles may be freed in any order.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct slate_store slate_store;
+typedef struct slate_txn slate_txn;
+typedef struct slate_scan slate_scan;
+typedef struct slate_error slate_error;
+
+typedef enum {
+	SLATE_OK,
+	SLATE_CATALOG,    /* a name is missing or taken */
+	SLATE_CONSTRAINT, /* NOT NULL, or a duplicate key */
+	SLATE_CONFLICT,   /* a commit lost a race: it did not land, and trying again is right */
+	SLATE_INVALID,
+	SLATE_IO,
+	SLATE_INTERRUPTED,
+	SLATE_OUTCOME_UNKNOWN /* a commit may have landed, or may yet */
+} slate_status;
+
+#define SLATE_SLICE(ITEM)                                                                                              \
+	struct {                                                                                                           \
+		const ITEM *data;                                                                                              \
+		size_t size;                                                                                                   \
+	}
+
+typedef SLATE_SLICE(char) slate_text; /* UTF-8, not terminated */
+typedef SLATE_SLICE(size_t) slate_positions;
+typedef SLATE_SLICE(uint64_t) slate_row_ids;
+typedef SLATE_SLICE(struct slate_column) slate_columns;
+typedef SLATE_SLICE(struct slate_filter) slate_filters;
+
+typedef struct {
+	int (*interrupted)(void *context);
+	void *context;
+} slate_probe;
+
+typedef struct {
+	void (*visit)(void *context, const void *item);
+	void *context;
+} slate_visitor;
+
+typedef enum {
+	SLATE_SIGNED,
+	SLATE_UNSIGNED,
+	SLATE_FLOAT,
+	SLATE_OPAQUE,
+	SLATE_BYTES,
+	SLATE_LIST,
+	SLATE_STRUCT
+} slate_layout;
+
+/* Values of one column. With no rows, it describes a shape. Fixed-width columns that Rust hands out all say
+ * SLATE_OPAQUE. */
+typedef struct slate_column {
+	slate_layout layout;
+	uint8_t width; /* of a fixed-width value */
+	size_t rows;
+	SLATE_SLICE(uint64_t) validity; /* one bit a row, set if valid; empty if all are */
+	SLATE_SLICE(uint32_t) offsets;  /* rows + 1, into `bytes` or into a list's only child */
+	SLATE_SLICE(uint8_t) bytes;     /* not aligned */
+	slate_columns children;
+} slate_column;
+
+typedef struct {
+	slate_text name;
+	slate_text type;
+	slate_text default_value; /* empty for none */
+	bool not_null;
+	const slate_column *shape; /* NULL when Rust hands it out */
+} slate_column_def;
+
+typedef struct {
+	slate_text schema;
+	slate_text name;
+	SLATE_SLICE(slate_column_def) columns;
+	slate_positions key;
+} slate_table_def;
+
+typedef struct {
+	uint64_t id;
+	uint64_t revision; /* names one definition of one table */
+	uint64_t rows;
+	const slate_table_def *definition;
+} slate_table;
+
+typedef enum {
+	SLATE_EQ,
+	SLATE_NE,
+	SLATE_LT,
+	SLATE_LE,
+	SLATE_GT,
+	SLATE_GE,
+	SLATE_IN,
+	SLATE_IS_NULL,
+	SLATE_IS_NOT_NULL,
+	SLATE_ALL,
+	SLATE_ANY
+} slate_operator;
+
+typedef struct slate_filter {
+	size_t column;
+	slate_operator op;
+	const slate_column *constants; /* for comparisons and SLATE_IN */
+	slate_filters children;
+} slate_filter;
+
+typedef struct {
+	size_t count;
+	slate_columns columns;
+	slate_row_ids row_ids; /* if the scan asked for them */
+} slate_rows;
+
+typedef struct {
+	slate_text name;
+	slate_text value;
+} slate_setting;
+typedef SLATE_SLICE(slate_setting) slate_settings;
+
+typedef struct {
+	slate_text url;
+	bool read_only;
+	size_t threads;
+	slate_settings options; /* of the ATTACH statement */
+	slate_settings secret;  /* the fields of the S3 secret, if one matches */
+} slate_attach;
+
+slate_text slate_error_message(const slate_error *error);
+void slate_error_free(slate_error *error);
+
+/* Visits a slate_text: `message` without the words that make DuckLake retry a commit. */
+slate_status slate_defuse(slate_text message, slate_visitor out, slate_error **error);
+
+slate_status slate_store_open(const slate_attach *attach, slate_probe probe, slate_store **out, slate_error **error);
+/* Frees the handle, also on failure. */
+slate_status slate_store_close(slate_store *store, slate_error **error);
+/* Visits a slate_text: "landed", "not landed" or "unknown". */
+slate_status slate_store_outcome(const slate_store *store, slate_text token, slate_probe probe, slate_visitor out,
+                                 slate_error **error);
+
+slate_status slate_txn_begin(const slate_store *store, slate_probe probe, slate_txn **out, slate_error **error);
+/* If the transaction wrote, and it landed or may have, visits a slate_text: its token. With no writes it cannot
+ * fail. */
+slate_status slate_txn_commit(const slate_txn *txn, slate_probe probe, slate_visitor token, slate_error **error);
+/* Rolls back, unless committed. */
+void slate_txn_free(slate_txn *txn);
+
+/* Visits a slate_text for the schema called `name`, or with NULL for each. */
+slate_status slate_schemas(const slate_txn *txn, const slate_text *name, slate_visitor out, slate_error **error);
+slate_status slate_schema_create(const slate_txn *txn, slate_text name, slate_error **error);
+slate_status slate_schema_drop(const slate_txn *txn, slate_text name, bool cascade, slate_error **error);
+
+/* Visits a slate_table for the table called `name`, or with NULL for each of the schema. */
+slate_status slate_tables(const slate_txn *txn, slate_text schema, const slate_text *name, slate_visitor out,
+                          slate_error **error);
+slate_status slate_table_rows(const slate_txn *txn, uint64_t table, uint64_t *out, slate_error **error);
+slate_status slate_table_create(const slate_txn *txn, const slate_table_def *definition, slate_error **error);
+slate_status slate_table_drop(const slate_txn *txn, uint64_t table, slate_error **error);
+slate_status slate_table_rename(const slate_txn *txn, uint64_t table, slate_text name, slate_error **error);
+
+/* `fill` holds one row: the value that existing rows get. */
+slate_status slate_column_add(const slate_txn *txn, uint64_t table, const slate_column_def *column,
+                              const slate_column *fill, slate_error **error);
+slate_status slate_column_drop(const slate_txn *txn, uint64_t table, size_t column, slate_error **error);
+slate_status slate_column_rename(const slate_txn *txn, uint64_t table, size_t column, slate_text name,
+                                 slate_error **error);
+slate_status slate_column_set_default(const slate_txn *txn, uint64_t table, size_t column, slate_text default_value,
+                                      slate_error **error);
+slate_status slate_column_set_not_null(const slate_txn *txn, uint64_t table, size_t column, bool not_null,
+                                       slate_probe probe, slate_error **error);
+/* Visits a slate_column of one row: the least or greatest value, NULL if there is none. */
+slate_status slate_column_extreme(const slate_txn *txn, uint64_t table, size_t column, bool greatest, slate_probe probe,
+                                  slate_visitor out, slate_error **error);
+
+slate_status slate_insert(const slate_txn *txn, uint64_t table, slate_columns columns, slate_probe probe,
+                          slate_error **error);
+/* Sets column `positions[i]` to `columns[i]`. Both of these count each row once, however often it is named. */
+slate_status slate_update(const slate_txn *txn, uint64_t table, slate_row_ids row_ids, slate_positions positions,
+                          slate_columns columns, slate_probe probe, uint64_t *changed, slate_error **error);
+slate_status slate_delete(const slate_txn *txn, uint64_t table, slate_row_ids row_ids, slate_probe probe,
+                          uint64_t *changed, slate_error **error);
+
+/* The scan sees the transaction's writes up to this call. Its rows pass every filter, and come in `*parts` parts. */
+slate_status slate_scan_open(const slate_txn *txn, uint64_t table, slate_positions columns, bool row_ids,
+                             slate_filters filters, slate_probe probe, slate_scan **out, size_t *parts,
+                             slate_error **error);
+/* Visits a slate_rows. */
+slate_status slate_scan_read(const slate_scan *scan, size_t part, slate_probe probe, slate_visitor out,
+                             slate_error **error);
+void slate_scan_free(slate_scan *scan);
+
+#ifdef __cplusplus
+}
+#endif

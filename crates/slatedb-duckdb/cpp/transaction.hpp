@@ -1,0 +1,61 @@
+// DuckDB's transactions, each on one version of the table store.
+#pragma once
+
+#include "catalog.hpp"
+#include "connection_state.hpp"
+
+#include "duckdb/transaction/transaction.hpp"
+#include "duckdb/transaction/transaction_manager.hpp"
+
+namespace slatedb {
+
+//! Parallel pipelines share it.
+class SlateTransaction : public Transaction {
+public:
+	SlateTransaction(TransactionManager &manager, ClientContext &context, SlateCatalog &catalog);
+	static SlateTransaction &Get(ClientContext &context, Catalog &catalog);
+
+	const slate_txn *Raw() const {
+		return txn.get();
+	}
+	optional_ptr<SlateSchema> FindSchema(const string &name);
+	//! Visits the table called `name`, or with null all. An entry lasts as long as this transaction.
+	void FindTables(ClientContext &context, const string &schema, const slate_text *name,
+	                const std::function<void(SlateTable &)> &callback);
+
+	//! Whether a statement that writes to a table might also be reading it.
+	void NoteScan(const SlateTable &table);
+	bool MayScan(const SlateTable &table);
+
+	ConnectionState &connection;
+
+private:
+	SlateCatalog &catalog;
+	Handle<slate_txn, slate_txn_free> txn;
+
+	mutex lock;
+	unordered_map<uint64_t, shared_ptr<SlateTable>> tables_by_revision;
+	unordered_set<uint64_t> scanned;
+};
+
+class SlateTransactionManager : public TransactionManager {
+public:
+	SlateTransactionManager(AttachedDatabase &db, SlateCatalog &catalog) : TransactionManager(db), catalog(catalog) {
+	}
+
+	Transaction &StartTransaction(ClientContext &context) override;
+	ErrorData CommitTransaction(ClientContext &, Transaction &transaction) override;
+	void RollbackTransaction(Transaction &transaction) override;
+	//! Every commit is durable by itself.
+	void Checkpoint(ClientContext &, bool) override {
+	}
+
+private:
+	unique_ptr<SlateTransaction> Take(Transaction &transaction);
+
+	SlateCatalog &catalog;
+	mutex lock;
+	reference_map_t<Transaction, unique_ptr<SlateTransaction>> open;
+};
+
+} // namespace slatedb

@@ -1,0 +1,89 @@
+#include "types.hpp"
+
+#include "duckdb/catalog/catalog.hpp"
+#include "duckdb/common/type_visitor.hpp"
+#include "duckdb/main/client_context.hpp"
+
+namespace slatedb {
+namespace {
+
+//! Keeps only the aliases that DuckDB or an extension defines, such as JSON.
+LogicalType WithoutUserAliases(ClientContext &context, const LogicalType &type) {
+	return TypeVisitor::VisitReplace(type, [&](const LogicalType &part) {
+		if (part.id() == LogicalTypeId::VARCHAR && !StringType::GetCollation(part).empty()) {
+			throw NotImplementedException("SlateDB tables do not support collations");
+		}
+		if (!part.HasAlias() || Catalog::GetSystemCatalog(context).GetEntry(context, CatalogType::TYPE_ENTRY,
+		                                                                    DEFAULT_SCHEMA, part.GetAlias(),
+		                                                                    OnEntryNotFound::RETURN_NULL)) {
+			return part;
+		}
+		auto plain = part.DeepCopy();
+		plain.SetAlias("");
+		return plain;
+	});
+}
+
+} // namespace
+
+string TypeToText(ClientContext &context, const LogicalType &type) {
+	const auto stored = WithoutUserAliases(context, type);
+	const auto text = stored.ToString();
+	try {
+		if (ParseType(context, text) == stored) {
+			return text;
+		}
+	} catch (const std::exception &) { // NOLINT: the type has no spelling in SQL
+	}
+	throw NotImplementedException("SlateDB tables do not support columns of type %s", text);
+}
+
+LogicalType ParseType(ClientContext &context, const string &text) {
+	return TransformStringToLogicalType(text, context);
+}
+
+slate_layout LayoutOf(const LogicalType &type) {
+	switch (type.InternalType()) {
+	case PhysicalType::INT8:
+	case PhysicalType::INT16:
+	case PhysicalType::INT32:
+	case PhysicalType::INT64:
+	case PhysicalType::INT128:
+		return type.id() == LogicalTypeId::TIME_TZ ? SLATE_OPAQUE : SLATE_SIGNED;
+	case PhysicalType::BOOL:
+	case PhysicalType::UINT8:
+	case PhysicalType::UINT16:
+	case PhysicalType::UINT32:
+	case PhysicalType::UINT64:
+	case PhysicalType::UINT128:
+		return SLATE_UNSIGNED;
+	case PhysicalType::FLOAT:
+	case PhysicalType::DOUBLE:
+		return SLATE_FLOAT;
+	case PhysicalType::INTERVAL:
+		return SLATE_OPAQUE;
+	case PhysicalType::VARCHAR:
+		return SLATE_BYTES;
+	case PhysicalType::LIST:
+	case PhysicalType::ARRAY:
+		return SLATE_LIST;
+	case PhysicalType::STRUCT:
+		return SLATE_STRUCT;
+	default:
+		throw NotImplementedException("SlateDB tables do not support columns of type %s", type.ToString());
+	}
+}
+
+bool IsFixedWidth(slate_layout layout) {
+	return layout != SLATE_BYTES && layout != SLATE_LIST && layout != SLATE_STRUCT;
+}
+
+bool ComparesAsStored(const LogicalType &type) {
+	const auto layout = LayoutOf(type);
+	if (layout == SLATE_BYTES) {
+		return type.id() == LogicalTypeId::VARCHAR || type.id() == LogicalTypeId::BLOB;
+	}
+	return IsFixedWidth(layout) && layout != SLATE_OPAQUE;
+}
+
+} // namespace slatedb

@@ -1,0 +1,102 @@
+//! One attached table store, with the runtime that serves it.
+
+use slatebridge::Store;
+use slatebridge_ffi::ptr::{Out, Owned, Shared, Slice};
+use slatebridge_ffi::{Handle, Probe, Runtime};
+use slatebridge_tables::{Outcome, TableStore, Token};
+
+use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, guard, text, wait};
+use crate::{options, secret};
+
+pub(crate) type Attached = Handle<TableStore>;
+
+#[repr(C)]
+struct Setting<'a> {
+    name: Text<'a>,
+    value: Text<'a>,
+}
+
+#[repr(C)]
+struct Attach<'a> {
+    url: Text<'a>,
+    read_only: bool,
+    threads: usize,
+    options: Slice<'a, Setting<'a>>,
+    secret: Slice<'a, Setting<'a>>,
+}
+
+fn pairs<'a>(settings: &Slice<'a, Setting<'a>>) -> Result<Vec<(&'a str, &'a str)>> {
+    let pair =
+        |setting: &Setting<'a>| Ok((setting.name.text("name")?, setting.value.text("value")?));
+    settings.get("settings")?.iter().map(pair).collect()
+}
+
+fn open(attach: &Attach, probe: Probe) -> Result<Attached> {
+    let url = attach.url.text("path")?;
+    let (mut config, mut options) = options::parse(&pairs(&attach.options)?)?;
+    config.store = secret::store_options(url, &pairs(&attach.secret)?);
+    options.read_only = attach.read_only;
+
+    let runtime = Runtime::new(Some(attach.threads), config.timeout)?;
+    let opening = async {
+        let store = Store::connect(url, "", &config).await?;
+        runtime.explain_timeouts(&store);
+        TableStore::open(store, &config, options).await
+    };
+    match wait(&runtime, probe, opening) {
+        Ok(tables) => Ok(Handle::new(tables, runtime)),
+        Err(mut failure) => {
+            runtime.stop();
+            if failure.status == Status::Catalog && attach.read_only {
+                failure.status = Status::Io;
+                failure.message += ". To create it, ATTACH with the option READ_WRITE: without \
+                                    that, a database in a bucket is read-only";
+            }
+            Err(failure)
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_store_open(
+    attach: Shared<Attach>,
+    probe: Probe,
+    out: Out<Owned<Attached>>,
+    failure: FailureOut,
+) -> Status {
+    guard(failure, || {
+        let out = out.cleared("out")?;
+        *out = Owned::new(open(attach.get("attach")?, probe)?);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_store_close(store: Owned<Attached>, failure: FailureOut) -> Status {
+    guard(failure, || {
+        let (tables, runtime) = store.take("store")?.into_parts()?;
+        Ok(runtime.close(async move { Ok(tables.close().await) })??)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_store_outcome(
+    store: Shared<Attached>,
+    token: Text,
+    probe: Probe,
+    out: Visitor<Text>,
+    failure: FailureOut,
+) -> Status {
+    guard(failure, || {
+        let (tables, runtime) = store.get("store")?.get()?;
+        let token = token.text("token")?;
+        let token: Token = (token.trim().parse())
+            .map_err(|_| Failure::invalid(format!("'{token}' is not a commit token")))?;
+        out.visit(&text(match wait(runtime, probe, tables.outcome(token))? {
+            Outcome::Landed => "landed",
+            Outcome::NotLanded => "not landed",
+            Outcome::Unknown => "unknown",
+        }));
+        Ok(())
+    })
+}

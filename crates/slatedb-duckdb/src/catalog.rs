@@ -1,0 +1,231 @@
+//! Schemas, tables and columns: listing them, and DDL.
+
+use slatebridge_ffi::Probe;
+use slatebridge_ffi::ptr::{Out, Shared, Slice};
+use slatebridge_tables::{ColumnDef, TableDef, TableId, TableInfo};
+
+use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, text, wait};
+use crate::column::ColumnView;
+use crate::transaction::{Txn, with_txn};
+
+#[repr(C)]
+struct ColumnDefView<'a> {
+    name: Text<'a>,
+    host_type: Text<'a>,
+    default: Text<'a>,
+    not_null: bool,
+    shape: Option<&'a ColumnView<'a>>,
+}
+
+#[repr(C)]
+struct TableDefView<'a> {
+    schema: Text<'a>,
+    name: Text<'a>,
+    columns: Slice<'a, ColumnDefView<'a>>,
+    key: Slice<'a, usize>,
+}
+
+#[repr(C)]
+pub(crate) struct TableView<'a> {
+    id: u64,
+    revision: u64,
+    rows: u64,
+    definition: &'a TableDefView<'a>,
+}
+
+fn to_default(default: &Text) -> Result<Option<String>> {
+    Ok(Some(default.text("default")?.to_owned()).filter(|text| !text.is_empty()))
+}
+
+impl ColumnDefView<'_> {
+    fn to_def(&self) -> Result<ColumnDef> {
+        Ok(ColumnDef {
+            name: self.name.text("column name")?.to_owned(),
+            shape: Shared::from(self.shape).get("shape")?.shape()?,
+            host_type: self.host_type.text("type")?.to_owned(),
+            default: to_default(&self.default)?,
+            not_null: self.not_null,
+        })
+    }
+}
+
+impl TableDefView<'_> {
+    fn to_def(&self) -> Result<TableDef> {
+        let columns = self.columns.get("columns")?.iter().map(ColumnDefView::to_def);
+        Ok(TableDef {
+            schema: self.schema.text("schema")?.to_owned(),
+            name: self.name.text("table name")?.to_owned(),
+            columns: columns.collect::<Result<_>>()?,
+            primary_key: self.key.get("key")?.to_vec(),
+        })
+    }
+}
+
+fn visit_table(table: &TableInfo, out: &Visitor<TableView>) {
+    let columns = table.def.columns.iter().map(|column| ColumnDefView {
+        name: text(&column.name),
+        host_type: text(&column.host_type),
+        default: text(column.default.as_deref().unwrap_or_default()),
+        not_null: column.not_null,
+        shape: None,
+    });
+    let columns: Vec<_> = columns.collect();
+    let definition = &TableDefView {
+        schema: text(&table.def.schema),
+        name: text(&table.def.name),
+        columns: columns.as_slice().into(),
+        key: table.def.primary_key.as_slice().into(),
+    };
+    out.visit(&TableView {
+        id: table.id.0,
+        revision: table.revision,
+        rows: table.rows,
+        definition,
+    });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_schemas(
+    txn: Txn,
+    name: Option<&Text>,
+    out: Visitor<Text>,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        let schemas = match name {
+            Some(name) => Vec::from_iter(txn.schema(name.text("schema")?)),
+            None => txn.schemas(),
+        };
+        schemas.iter().for_each(|schema| out.visit(&text(schema)));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_schema_create(txn: Txn, name: Text, failure: FailureOut) -> Status {
+    with_txn(txn, failure, |txn, _| Ok(txn.create_schema(name.text("schema")?)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_schema_drop(
+    txn: Txn,
+    name: Text,
+    cascade: bool,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| Ok(txn.drop_schema(name.text("schema")?, cascade)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_tables(
+    txn: Txn,
+    schema: Text,
+    name: Option<&Text>,
+    out: Visitor<TableView>,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        let schema = schema.text("schema")?;
+        let tables = match name {
+            Some(name) => Vec::from_iter(txn.table(schema, name.text("table name")?)),
+            None => txn.tables(schema),
+        };
+        tables.iter().for_each(|table| visit_table(table, &out));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_table_rows(txn: Txn, table: u64, out: Out<u64>, failure: FailureOut) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        let table = txn.table_by_id(TableId(table));
+        *out.cleared("out")? = table.ok_or_else(|| Failure::invalid("the table was dropped"))?.rows;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_table_create(
+    txn: Txn,
+    def: Shared<TableDefView>,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        txn.create_table(def.get("definition")?.to_def()?)?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_table_drop(txn: Txn, table: u64, failure: FailureOut) -> Status {
+    with_txn(txn, failure, |txn, _| Ok(txn.drop_table(TableId(table))?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_table_rename(txn: Txn, table: u64, name: Text, failure: FailureOut) -> Status {
+    with_txn(txn, failure, |txn, _| Ok(txn.rename_table(TableId(table), name.text("table name")?)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_column_add(
+    txn: Txn,
+    table: u64,
+    column: Shared<ColumnDefView>,
+    fill: Shared<ColumnView>,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        let fill = Some(fill.get("fill")?.to_column()?).filter(|fill| fill.is_valid(0));
+        Ok(txn.add_column(TableId(table), column.get("column")?.to_def()?, fill)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_column_drop(
+    txn: Txn,
+    table: u64,
+    column: usize,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| Ok(txn.drop_column(TableId(table), column)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_column_rename(
+    txn: Txn,
+    table: u64,
+    column: usize,
+    name: Text,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        Ok(txn.rename_column(TableId(table), column, name.text("column name")?)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_column_set_default(
+    txn: Txn,
+    table: u64,
+    column: usize,
+    default: Text,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        Ok(txn.set_default(TableId(table), column, to_default(&default)?)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_column_set_not_null(
+    txn: Txn,
+    table: u64,
+    column: usize,
+    not_null: bool,
+    probe: Probe,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, runtime| {
+        wait(runtime, probe, txn.set_not_null(TableId(table), column, not_null))
+    })
+}

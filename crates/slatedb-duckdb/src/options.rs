@@ -1,0 +1,115 @@
+//! The options of `ATTACH`.
+
+use std::time::Duration;
+
+use slatebridge::Config;
+use slatebridge_tables::Options;
+
+use crate::call::{Failure, Result};
+
+const DEFAULT_CACHE_BYTES: u64 = 320 << 20;
+
+/// The settings that `given` asks for. Its names are in lower case.
+pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
+    let (mut config, mut options) = (Config::default(), Options::default());
+    let mut cache_bytes = DEFAULT_CACHE_BYTES;
+    for &(name, value) in given {
+        let refuse = |expected: &str| {
+            let name = name.to_uppercase();
+            Failure::invalid(format!("The option {name} must be {expected}, not '{value}'"))
+        };
+        let any_time = || duration(value).ok_or_else(|| refuse("a time such as '30s' or '500ms'"));
+        let some_time = || match any_time()? {
+            Duration::ZERO => Err(refuse("more than zero")),
+            time => Ok(time),
+        };
+        match name {
+            "timeout" => config.timeout = some_time()?,
+            "retention" => options.retention = some_time()?,
+            "max_staleness" => options.max_staleness = any_time()?,
+            "cache_size" => {
+                cache_bytes =
+                    size(value).ok_or_else(|| refuse("a size such as '512MB' or '2GiB'"))?
+            }
+            _ => {
+                return Err(Failure::invalid(format!(
+                    "Unknown option \"{name}\" for a SlateDB database. Its options are READ_ONLY, \
+                     READ_WRITE, SECRET, TIMEOUT, CACHE_SIZE, MAX_STALENESS and RETENTION"
+                )));
+            }
+        }
+    }
+    // Scans are served from decoded columns, so SlateDB's own cache needs little.
+    config.cache_bytes = cache_bytes / 5;
+    options.cache_bytes = usize::try_from(cache_bytes - config.cache_bytes).unwrap_or(usize::MAX);
+    Ok((config, options))
+}
+
+/// A bare number is in seconds. The limit keeps every deadline within the clock's range.
+fn duration(text: &str) -> Option<Duration> {
+    const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+    let time = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
+        Err(_) => humantime::parse_duration(&text.to_lowercase()).ok()?,
+    };
+    Some(time.min(TEN_YEARS))
+}
+
+/// The units are those of DuckDB's `memory_limit`. A bare number is in bytes.
+fn size(text: &str) -> Option<u64> {
+    let text = text.trim().to_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit: u64 = match &text[number.len()..] {
+        "" | "b" | "byte" | "bytes" => 1,
+        "k" | "kb" => 1_000,
+        "m" | "mb" => 1_000_000,
+        "g" | "gb" => 1_000_000_000,
+        "t" | "tb" => 1_000_000_000_000,
+        "kib" => 1 << 10,
+        "mib" => 1 << 20,
+        "gib" => 1 << 30,
+        "tib" => 1 << 40,
+        _ => return None,
+    };
+    let number: f64 = number.trim().parse().ok()?;
+    (number >= 0.0).then_some((number * unit as f64) as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_read_as_people_type_them() {
+        for text in ["1.5", " 1500ms", "1s 500ms", "1500000us", "1500 MS"] {
+            assert_eq!(duration(text), Some(Duration::from_millis(1500)), "{text}");
+        }
+        assert_eq!(duration("2 minutes"), Some(Duration::from_secs(120)));
+        for text in ["", "-1", "soon", "nan", "NULL"] {
+            assert_eq!(duration(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn sizes_have_the_units_of_duckdb() {
+        assert_eq!(size("1.5 GB"), Some(1_500_000_000));
+        assert_eq!(size("64MiB "), Some(64 << 20));
+        assert_eq!(size("4096"), Some(4096));
+        for text in ["", "-1MB", "MB", "3 cows", "inf"] {
+            assert_eq!(size(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn both_caches_together_keep_to_the_size() {
+        let (config, options) = parse(&[("cache_size", "10MB")]).unwrap();
+        assert_eq!(config.cache_bytes + options.cache_bytes as u64, 10_000_000);
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        let message = |option| parse(&[option]).err().unwrap().message;
+        assert!(message(("timeuot", "1s")).starts_with("Unknown option \"timeuot\""));
+        assert_eq!(message(("timeout", "0")), "The option TIMEOUT must be more than zero, not '0'");
+    }
+}

@@ -1,0 +1,72 @@
+//! Beginning and ending transactions.
+
+use slatebridge_ffi::ptr::{Out, Owned, Shared};
+use slatebridge_ffi::{Handle, Probe, Runtime};
+use slatebridge_tables::{Fate, Transaction};
+
+use crate::attach::Attached;
+use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, guard, release, text, wait};
+
+pub(crate) type Txn<'a> = Shared<'a, Handle<Transaction>>;
+
+/// The body of an exported function that works on a transaction.
+pub(crate) fn with_txn(
+    txn: Txn,
+    failure: FailureOut,
+    body: impl FnOnce(&Transaction, &Runtime) -> Result<()>,
+) -> Status {
+    guard(failure, || {
+        let (txn, runtime) = txn.get("txn")?.get()?;
+        body(txn, runtime)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_txn_begin(
+    store: Shared<Attached>,
+    probe: Probe,
+    out: Out<Owned<Handle<Transaction>>>,
+    failure: FailureOut,
+) -> Status {
+    guard(failure, || {
+        let out = out.cleared("out")?;
+        let (tables, runtime) = store.get("store")?.get()?;
+        *out = Owned::new(Handle::new(wait(runtime, probe, tables.begin())?, runtime.clone()));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_txn_commit(
+    txn: Txn,
+    probe: Probe,
+    token_out: Visitor<Text>,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, runtime| {
+        if !txn.has_writes() {
+            return Ok(());
+        }
+        // Whatever ended the wait, be it an interrupt, the deadline or a panic,
+        // the transaction's fate decides what is reported.
+        let (token, result) = match wait(runtime, probe, txn.commit()) {
+            Ok(()) => (txn.token(), Ok(())),
+            Err(cause) => match txn.fate() {
+                Fate::Landed => (txn.token(), Ok(())),
+                Fate::NotLanded => (None, Err(cause)),
+                Fate::Unknown(token) => {
+                    (Some(token), Err(Failure { status: Status::OutcomeUnknown, ..cause }))
+                }
+            },
+        };
+        if let Some(token) = token {
+            token_out.visit(&text(&token.to_string()));
+        }
+        result
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_txn_free(txn: Owned<Handle<Transaction>>) {
+    release(txn);
+}
