@@ -1,16 +1,16 @@
 //! The commit path: admission, the shield, group flushes and the truthful outcome.
 
 use std::collections::BTreeSet;
-use std::future::Future;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 
-use slatedb::{ErrorKind, WriteHandle};
-use tokio::sync::{Semaphore, oneshot, watch};
+use slatedb::{Db, DbTransaction, ErrorKind, WriteBatch, WriteHandle};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 use tokio::task::JoinHandle;
 
 use crate::engine::Engine;
+use crate::write_set::WriteSet;
 use crate::{Error, FlushPolicy, Result};
 
 /// A commit outlives a caller that gave up on it, so during an outage only this
@@ -35,6 +35,30 @@ pub(crate) struct Committer {
     accepted: AtomicU64,
     /// The sequence number that the flusher is to reach.
     wanted: watch::Sender<u64>,
+}
+
+/// What a commit stores.
+pub(crate) enum Write {
+    Batch(WriteBatch),
+    /// A snapshot, to check for conflicts against, and the writes made on it.
+    Transaction(Box<DbTransaction>, WriteSet),
+}
+
+impl Write {
+    async fn apply(self, db: &Db) -> Result<Option<WriteHandle>, slatedb::Error> {
+        match self {
+            Self::Batch(batch) => db.write(batch).await.map(Some),
+            Self::Transaction(txn, writes) => {
+                for (key, write) in writes.into_latest() {
+                    match write {
+                        Some(value) => txn.put(key, value)?,
+                        None => txn.delete(key)?,
+                    }
+                }
+                txn.commit().await
+            }
+        }
+    }
 }
 
 /// A write that is on its way. Dropping this does not stop it.
@@ -79,19 +103,27 @@ impl Committer {
     pub(crate) async fn submit(
         self: &Arc<Self>,
         bytes: usize,
-        write: impl Future<Output = Result<Option<WriteHandle>, slatedb::Error>> + Send + 'static,
+        write: Write,
     ) -> Result<(Pending, oneshot::Receiver<()>)> {
         let charge = u32::try_from(bytes.saturating_add(OVERHEAD_BYTES))
             .map_or(IN_FLIGHT_BYTES, |bytes| bytes.min(IN_FLIGHT_BYTES));
         let permit =
             self.budget.clone().acquire_many_owned(charge).await.map_err(|_| Error::closed())?;
+        self.spawn(permit, write)
+    }
+
+    fn spawn(
+        self: &Arc<Self>,
+        permit: OwnedSemaphorePermit,
+        write: Write,
+    ) -> Result<(Pending, oneshot::Receiver<()>)> {
         let ticket = self.ticket()?;
         self.engine.check_running()?;
         let (ordered, order) = oneshot::channel();
         let task = tokio::spawn(async move {
             let _permit = permit;
             let committer = &ticket.0;
-            match write.await {
+            match write.apply(&committer.engine.db).await {
                 Ok(Some(handle)) => {
                     let _ = ordered.send(());
                     committer.make_durable(handle.seqnum()).await

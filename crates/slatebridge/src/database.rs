@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use slatedb::WriteBatch;
 use tokio::time::Instant;
 
-use crate::commit::{Committer, Pending};
+use crate::commit::{Committer, Pending, Write};
 use crate::engine::Engine;
 use crate::limits::{self, MAX_TRANSACTION_BYTES};
 use crate::source::{Lifetime, Source};
@@ -20,7 +21,7 @@ pub struct Database {
     pub(crate) engine: Arc<Engine>,
     committer: Arc<Committer>,
     upkeep: Upkeep,
-    lifetime: Lifetime,
+    pub(crate) lifetime: Lifetime,
 }
 
 impl Database {
@@ -31,18 +32,21 @@ impl Database {
 
     /// With an `expected_epoch`, fails without disturbing the present writer
     /// unless the manifest's writer epoch is still that one.
-    pub(crate) async fn open_as(
+    pub(crate) fn open_as(
         store: Store,
         config: &Config,
         expected_epoch: Option<u64>,
-    ) -> Result<Self> {
-        let engine = Arc::new(store.fail_fast(Engine::open(&store, config, expected_epoch)).await?);
-        Ok(Self {
-            committer: Committer::start(engine.clone(), config.flush),
-            upkeep: Upkeep::start(engine.clone(), store.clone(), config),
-            lifetime: Lifetime::new(engine.db.subscribe()),
-            engine,
-            store,
+    ) -> BoxFuture<'_, Result<Self>> {
+        Box::pin(async move {
+            let engine =
+                Arc::new(store.fail_fast(Engine::open(&store, config, expected_epoch)).await?);
+            Ok(Self {
+                committer: Committer::start(engine.clone(), config.flush),
+                upkeep: Upkeep::start(engine.clone(), store.clone(), config),
+                lifetime: Lifetime::new(engine.db.subscribe()),
+                engine,
+                store,
+            })
         })
     }
 
@@ -89,9 +93,7 @@ impl Database {
         if batch.is_empty() {
             return Err(Error::invalid("the write is empty"));
         }
-        let db = self.engine.db.clone();
-        let (pending, ordered) =
-            self.committer.submit(bytes, async move { db.write(batch).await.map(Some) }).await?;
+        let (pending, ordered) = self.committer.submit(bytes, Write::Batch(batch)).await?;
         // If it got no place, `pending` holds the reason.
         let _ = ordered.await;
         Ok(pending)

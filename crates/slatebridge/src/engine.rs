@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use slatedb::config::CloseOptions;
 use slatedb::object_store::{self, ObjectStore, PutMode, PutPayload};
 use slatedb::{Db, DbStatus};
@@ -39,7 +40,7 @@ impl Engine {
         if let Some(epoch) = expected_epoch {
             builder = builder.with_expected_epoch(epoch);
         }
-        let db = Box::pin(builder.build()).await?;
+        let db = builder.build().await?;
         if store.is_remote() {
             check_conditional_writes(&objects).await?;
         }
@@ -77,7 +78,7 @@ impl Engine {
 
     /// Ends SlateDB's tasks, without a flush. A WAL write in flight runs to its
     /// outcome, so afterwards [`Engine::durable_seq`] is final.
-    pub(crate) async fn stop(&self) {
+    pub(crate) fn stop(&self) -> BoxFuture<'_, &()> {
         let stop = || async {
             let mut close = pin!(self.db.close_with_options(CloseOptions { flush_type: None }));
             let graceful = tokio::time::timeout(STOP_GRACE, &mut close).await;
@@ -90,7 +91,7 @@ impl Engine {
                 log::warn!("stopping the database: {error}");
             }
         };
-        self.stopped.get_or_init(stop).await;
+        Box::pin(self.stopped.get_or_init(stop))
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
+use futures::future::BoxFuture;
 use slatedb::config::DbReaderOptions;
 use slatedb::object_store::ObjectStore;
 use slatedb::{DbReader, DbReaderMode};
@@ -12,13 +13,15 @@ use tokio_util::sync::DropGuard;
 use uuid::Uuid;
 
 use crate::source::{Lifetime, Source};
-use crate::{Code, Config, Error, KeyRange, Order, Result, Scan, Store, Transaction, os_seed};
+use crate::{
+    Code, Config, Error, KeyRange, Order, Result, Scan, Store, Transaction, checkpoint, os_seed,
+};
 
 /// A database opened for reading. It needs no write access.
 pub struct Reader {
     store: Store,
     pub(crate) reader: Arc<DbReader>,
-    lifetime: Lifetime,
+    pub(crate) lifetime: Lifetime,
     /// Ends SlateDB's polling if the reader is dropped without `close`.
     polling: DropGuard,
 }
@@ -36,7 +39,11 @@ impl Reader {
         Self::open(store, config, DbReaderMode::Checkpoint(checkpoint)).await
     }
 
-    async fn open(store: Store, config: &Config, mode: DbReaderMode) -> Result<Self> {
+    fn open(store: Store, config: &Config, mode: DbReaderMode) -> BoxFuture<'_, Result<Self>> {
+        Box::pin(Self::start(store, config, mode))
+    }
+
+    async fn start(store: Store, config: &Config, mode: DbReaderMode) -> Result<Self> {
         let settings = config.engine_settings()?;
         let options = DbReaderOptions {
             manifest_poll_interval: settings.manifest_poll_interval,
@@ -51,15 +58,18 @@ impl Reader {
             .with_db_cache(config.new_cache(), 0)
             .with_seed(os_seed());
         let opening = async {
-            let error = match Box::pin(builder.build()).await {
+            let error = match builder.build().await {
                 Ok(reader) => return Ok(Arc::new(reader)),
                 Err(error) => error,
             };
-            // SlateDB calls a missing database damaged.
-            match objects.list(Some(&"manifest".into())).try_next().await {
-                Ok(None) => Err(Error::new(Code::NotFound, "there is no database there")),
-                _ => Err(error.into()),
+            // SlateDB calls a missing database or checkpoint damaged.
+            if objects.list(Some(&"manifest".into())).try_next().await?.is_none() {
+                return Err(Error::new(Code::NotFound, "there is no database there"));
             }
+            if let DbReaderMode::Checkpoint(id) = mode {
+                checkpoint::check_exists(&store, id).await?;
+            }
+            Err(error.into())
         };
         let reader = store.fail_fast(opening).await?;
         Ok(Self { store, lifetime: Lifetime::new(reader.subscribe()), reader, polling })

@@ -5,6 +5,7 @@
 //! there whenever the old one will not do.
 
 use std::cmp::Ordering;
+use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Bound;
 use std::sync::{Arc, Weak};
@@ -35,6 +36,12 @@ pub struct Row {
     pub key: Bytes,
     /// The value.
     pub value: Bytes,
+}
+
+impl Row {
+    fn bytes(&self) -> usize {
+        self.key.len() + self.value.len()
+    }
 }
 
 /// The keys from a start up to, but not including, an end. The default is all keys.
@@ -113,6 +120,8 @@ const GEARS: [Gear; 4] = [
     Gear { after_bytes: 64 << 20, read_ahead_bytes: 4 << 20, fetch_tasks: 2, cache_blocks: false },
 ];
 
+const BATCH_BYTES: usize = 1 << 20;
+
 /// The two streams that a scan merges, open at its position.
 struct Cursor {
     /// `None` once it has ended.
@@ -139,6 +148,8 @@ pub struct Scan {
     yielded_bytes: usize,
     /// Absent during a call, so a call that is dropped or fails takes it along.
     cursor: Option<Box<Cursor>>,
+    /// The rows of a batch that was not finished.
+    gathered: VecDeque<Row>,
 }
 
 impl Scan {
@@ -163,6 +174,7 @@ impl Scan {
             position: None,
             yielded_bytes: 0,
             cursor: None,
+            gathered: VecDeque::new(),
         })
     }
 
@@ -187,10 +199,33 @@ impl Scan {
     /// call that failed or was dropped, the scan goes on from its last row.
     pub async fn next(&mut self) -> Result<Option<Row>> {
         self.check_usable()?;
+        match self.gathered.pop_front() {
+            Some(row) => Ok(Some(row)),
+            None => self.advance().await,
+        }
+    }
+
+    /// The next rows: `max_rows` of them, or fewer at the end or once they hold a
+    /// mebibyte. None means the end. Dropping this future loses no row either.
+    pub async fn next_batch(&mut self, max_rows: usize) -> Result<Vec<Row>> {
+        self.check_usable()?;
+        if max_rows == 0 {
+            return Err(Error::invalid("a batch must have room for at least one row"));
+        }
+        let mut bytes: usize = self.gathered.iter().map(Row::bytes).sum();
+        while self.gathered.len() < max_rows && bytes < BATCH_BYTES {
+            let Some(row) = self.advance().await? else { break };
+            bytes += row.bytes();
+            self.gathered.push_back(row);
+        }
+        let later = self.gathered.split_off(max_rows.min(self.gathered.len()));
+        Ok(std::mem::replace(&mut self.gathered, later).into())
+    }
+
+    async fn advance(&mut self) -> Result<Option<Row>> {
         let mut cursor = match self.cursor.take() {
             Some(cursor) if self.yielded_bytes < cursor.shift_at => cursor,
-            // Boxed, so that the future of an ordinary step stays small.
-            _ => Box::pin(self.open()).await.map_err(|error| self.lifetime.explain(error))?,
+            _ => self.open().await.map_err(|error| self.lifetime.explain(error))?,
         };
         let row = loop {
             if cursor.waiting.is_none()
@@ -222,7 +257,7 @@ impl Scan {
         };
         if let Some(row) = &row {
             self.position = Some((row.key.clone(), false));
-            self.yielded_bytes = self.yielded_bytes.saturating_add(row.key.len() + row.value.len());
+            self.yielded_bytes = self.yielded_bytes.saturating_add(row.bytes());
         }
         self.cursor = Some(cursor);
         Ok(row)
@@ -240,6 +275,7 @@ impl Scan {
         self.position = Some((Bytes::copy_from_slice(key), true));
         self.yielded_bytes = 0;
         self.cursor = None;
+        self.gathered.clear();
         Ok(())
     }
 

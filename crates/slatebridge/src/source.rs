@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use slatedb::config::{DurabilityLevel, ReadOptions, ScanOptions};
 use slatedb::{Db, DbIterator, DbReader, DbStatus, DbTransaction};
 use tokio::sync::watch;
@@ -21,27 +22,30 @@ pub(crate) enum Source {
 }
 
 impl Source {
-    pub(crate) async fn get(&self, key: &[u8]) -> Result<Option<Bytes>> {
-        let options = ReadOptions::new().with_durability_filter(self.level());
-        Ok(match self {
-            Self::Transaction(txn, _) => txn.get_with_options(key, &options).await?,
-            // Boxed, so that a transaction's future is not as large as these.
-            Self::Durable(db) => Box::pin(db.get_with_options(key, &options)).await?,
-            Self::Reader(reader) => Box::pin(reader.get_with_options(key, &options)).await?,
+    pub(crate) fn get<'a>(&'a self, key: &'a [u8]) -> BoxFuture<'a, Result<Option<Bytes>>> {
+        Box::pin(async move {
+            let options = ReadOptions::new().with_durability_filter(self.level());
+            Ok(match self {
+                Self::Transaction(txn, _) => txn.get_with_options(key, &options).await?,
+                Self::Durable(db) => db.get_with_options(key, &options).await?,
+                Self::Reader(reader) => reader.get_with_options(key, &options).await?,
+            })
         })
     }
 
     /// SlateDB panics on a range without keys.
-    pub(crate) async fn scan(
+    pub(crate) fn scan(
         &self,
         range: (Bound<Bytes>, Bound<Bytes>),
         options: ScanOptions,
-    ) -> Result<DbIterator> {
-        let options = options.with_durability_filter(self.level());
-        Ok(match self {
-            Self::Transaction(txn, _) => txn.scan_with_options(range, &options).await?,
-            Self::Durable(db) => db.scan_with_options(range, &options).await?,
-            Self::Reader(reader) => reader.scan_with_options(range, &options).await?,
+    ) -> BoxFuture<'_, Result<DbIterator>> {
+        Box::pin(async move {
+            let options = options.with_durability_filter(self.level());
+            Ok(match self {
+                Self::Transaction(txn, _) => txn.scan_with_options(range, &options).await?,
+                Self::Durable(db) => db.scan_with_options(range, &options).await?,
+                Self::Reader(reader) => reader.scan_with_options(range, &options).await?,
+            })
         })
     }
 

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use slatedb::IsolationLevel;
 
+use crate::commit::Write;
 use crate::limits::{self, MAX_VALUE_BYTES};
 use crate::source::{Lifetime, Source};
 use crate::write_set::WriteSet;
@@ -96,24 +97,14 @@ impl Transaction {
             Error::invalid("a scan of the transaction is in the middle of a call")
         })?;
         let Source::Transaction(txn, committer) = source else { return Ok(()) };
-        let (bytes, writes) = {
-            let mut writes = self.writes.lock();
-            (writes.bytes(), writes.take())
-        };
+        let writes = std::mem::take(&mut *self.writes.lock());
+        let bytes = writes.bytes();
         if bytes == 0 {
             // Without writes, a snapshot is serializable as it stands.
             return committer.await_readable(txn.seqnum()).await;
         }
-        let write = async move {
-            for (key, write) in writes {
-                match write {
-                    Some(value) => txn.put(key, value)?,
-                    None => txn.delete(key)?,
-                }
-            }
-            txn.commit().await
-        };
-        let (pending, _) = committer.submit(bytes, write).await?;
+        let (pending, _) =
+            committer.submit(bytes, Write::Transaction(Box::new(txn), writes)).await?;
         pending.durable().await
     }
 

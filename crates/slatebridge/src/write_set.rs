@@ -102,10 +102,8 @@ impl WriteSet {
         }
     }
 
-    /// Hands over the latest writes.
-    pub(crate) fn take(&mut self) -> impl Iterator<Item = (Bytes, Write)> + use<> {
-        self.bytes = 0;
-        std::mem::take(&mut self.keys).into_iter().map(|(key, versions)| (key, versions.latest.1))
+    pub(crate) fn into_latest(self) -> impl Iterator<Item = (Bytes, Write)> {
+        self.keys.into_iter().map(|(key, versions)| (key, versions.latest.1))
     }
 }
 

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use slatedb::object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use slatedb::object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
 use slatedb::object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
-use slatedb::object_store::{ObjectStore, RetryConfig};
+use slatedb::object_store::{BackoffConfig, ObjectStore, RetryConfig};
 use url::Url;
 
 use super::failure::Secrets;
 use super::http::ScaledTimeouts;
 use crate::{Error, Result};
 
-type Options = BTreeMap<String, String>;
+pub(super) type Options = BTreeMap<String, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Provider {
@@ -66,14 +67,19 @@ pub(super) fn connect(
     let options = merge(provider, given, environment)?;
     check(provider, &options)?;
     let secrets = secrets(&options);
-    // SlateDB retries every request, and a loop inside its loop would only
-    // delay the recovery from an outage.
-    let once = RetryConfig { max_retries: 0, ..Default::default() };
+    // SlateDB waits out an outage, and the client's own minutes of back-off would
+    // only delay the recovery. These retries are for a pooled connection that has
+    // gone bad: MinIO drops one after every conditional write that it refuses.
+    let retry = RetryConfig {
+        max_retries: 2,
+        retry_timeout: Duration::from_secs(1),
+        backoff: BackoffConfig { init_backoff: Duration::from_millis(1), ..Default::default() },
+    };
 
     // The three builders have the same methods but no common trait.
     macro_rules! build {
         ($builder:ty) => {{
-            let mut builder = <$builder>::new().with_url(url).with_retry(once);
+            let mut builder = <$builder>::new().with_url(url).with_retry(retry);
             for (name, value) in &options {
                 builder = builder.with_config(name.parse()?, value);
             }
@@ -152,6 +158,9 @@ fn merge(
 
 /// Refuses what the clients would accept here and fail on, or panic on, later.
 fn check(provider: Provider, options: &Options) -> Result<()> {
+    let allows_http = options.get("allow_http").is_some_and(|value| {
+        !["0", "false", "off", "no", "n"].contains(&value.to_ascii_lowercase().as_str())
+    });
     for (name, value) in options {
         let refuse = |why: &str| {
             Err(Error::invalid(format!("bad value for the store option `{name}`: {why}")))
@@ -160,8 +169,7 @@ fn check(provider: Provider, options: &Options) -> Result<()> {
             let url = Url::parse(value).ok().filter(|_| !value.contains(char::is_whitespace));
             match url.as_ref().map(Url::scheme) {
                 Some("https") => {}
-                Some("http")
-                    if provider == Provider::Google || options.contains_key("allow_http") => {}
+                Some("http") if provider == Provider::Google || allows_http => {}
                 Some("http") => {
                     return refuse(
                         "a plain http endpoint also needs the option `allow_http = true`",

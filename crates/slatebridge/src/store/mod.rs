@@ -4,7 +4,7 @@ mod cloud;
 mod failure;
 mod http;
 mod location;
-mod wal;
+pub(crate) mod wal;
 mod watched;
 
 use std::fmt;
@@ -39,26 +39,27 @@ impl Store {
         let location = Location::parse(url, path)?;
         let options = config.store.clone();
         // Resolving a folder and loading certificates both read files.
-        tokio::task::spawn_blocking(move || {
-            let name = location.to_string();
-            match location {
-                Location::Memory => {
-                    cloud::check_names(&options)?;
-                    Ok(Self::build(InMemory::new(), Path::ROOT, name, None))
-                }
-                Location::Folder(folder) => {
-                    cloud::check_names(&options)?;
-                    let prefix = location::resolve_folder(&folder)
-                        .map_err(|error| error.context(format!("cannot open {name}")))?;
-                    Ok(Self::build(LocalFileSystem::new().with_fsync(true), prefix, name, None))
-                }
-                Location::Bucket { provider, url, prefix } => {
-                    let (objects, secrets) = cloud::connect(provider, &url, &options)?;
-                    Ok(Self::build(objects, prefix, name, Some(secrets)))
-                }
+        tokio::task::spawn_blocking(move || Self::at(location, &options)).await?
+    }
+
+    fn at(location: Location, options: &cloud::Options) -> Result<Self> {
+        let name = location.to_string();
+        match location {
+            Location::Memory => {
+                cloud::check_names(options)?;
+                Ok(Self::build(InMemory::new(), Path::ROOT, name, None))
             }
-        })
-        .await?
+            Location::Folder(folder) => {
+                cloud::check_names(options)?;
+                let prefix = location::resolve_folder(&folder)
+                    .map_err(|error| error.context(format!("cannot open {name}")))?;
+                Ok(Self::build(LocalFileSystem::new().with_fsync(true), prefix, name, None))
+            }
+            Location::Bucket { provider, url, prefix } => {
+                let (objects, secrets) = cloud::connect(provider, &url, options)?;
+                Ok(Self::build(objects, prefix, name, Some(secrets)))
+            }
+        }
     }
 
     /// A store of the caller's own making. It must honour conditional writes, and
@@ -90,8 +91,8 @@ impl Store {
         Self { objects: layer(self.objects), ..self }
     }
 
-    /// The database's objects, by paths relative to [`Store::root`]. A request is
-    /// tried once, and its error holds no credential.
+    /// The database's objects, by paths relative to [`Store::root`]. A request does
+    /// not wait out an outage, and its error holds no credential.
     pub fn objects(&self) -> Arc<dyn ObjectStore> {
         self.watch()
     }

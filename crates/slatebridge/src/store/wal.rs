@@ -23,11 +23,11 @@ pub(crate) struct WalState {
 }
 
 /// The id of the WAL object at `location`.
-pub(super) fn object_id(location: &Path) -> Option<u64> {
+pub(crate) fn object_id(location: &Path) -> Option<u64> {
     location.as_ref().strip_prefix("wal/")?.strip_suffix(".sst")?.parse().ok()
 }
 
-fn object_path(id: u64) -> Path {
+pub(crate) fn object_path(id: u64) -> Path {
     format!("wal/{id:020}.sst").into()
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use slatedb::CompactorBuilder;
 use slatedb::compactor::{
     CompactionScheduler, CompactionSchedulerSupplier, CompactionSpec, CompactorStateView,
@@ -14,7 +15,11 @@ use crate::{Result, Store, os_seed};
 
 /// Compacts until the scheduler has nothing left to propose. This fences any
 /// other compactor, but no writer, and no writer fences it.
-pub async fn compact(store: &Store, options: &CompactorOptions) -> Result<()> {
+pub fn compact<'a>(store: &'a Store, options: &'a CompactorOptions) -> BoxFuture<'a, Result<()>> {
+    Box::pin(run_until_idle(store, options))
+}
+
+async fn run_until_idle(store: &Store, options: &CompactorOptions) -> Result<()> {
     let objects = store.watch();
     let idle = CancellationToken::new();
     let compactor = CompactorBuilder::new(store.root(), objects.clone())

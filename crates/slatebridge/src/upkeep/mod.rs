@@ -9,6 +9,7 @@ mod compaction;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use slatedb::config::{
     FlushOptions, FlushType, GarbageCollectorOptions, SizeTieredCompactionSchedulerOptions,
@@ -31,11 +32,13 @@ const BYTES_AT_REST: u64 = 1 << 20;
 const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Deletes what is both unreferenced and older than its `min_age`.
-pub async fn collect(store: &Store, options: &GarbageCollectorOptions) {
+pub fn collect(store: &Store, options: &GarbageCollectorOptions) -> BoxFuture<'static, ()> {
     // Fences are never deleted, so even listing them would be wasted.
     let options = GarbageCollectorOptions { wal_fence_options: None, ..options.clone() };
     let builder = GarbageCollectorBuilder::new(store.root(), store.objects());
-    builder.with_options(options).with_seed(os_seed()).build().run_gc_once().await;
+    Box::pin(async {
+        builder.with_options(options).with_seed(os_seed()).build().run_gc_once().await
+    })
 }
 
 /// The upkeep of one writer. Dropping it abandons the work in progress.
