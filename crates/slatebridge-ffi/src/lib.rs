@@ -6,14 +6,18 @@
 
 mod blocking;
 mod call;
+mod callback;
 mod error;
 mod fork;
 mod handle;
+mod logging;
 pub mod ptr;
 mod runtime;
 
 pub use blocking::Probe;
 pub use call::{Call, Effect};
+pub use callback::{Completion, PENDING, PendingCall, Started, guard_start};
 pub use error::{ErrorOut, OK, OwnedError, catch, guard};
 pub use handle::Handle;
+pub use logging::{LogFunction, set_log_function};
 pub use runtime::Runtime;

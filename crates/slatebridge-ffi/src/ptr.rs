@@ -241,6 +241,9 @@ pub struct Value {
     owner: Owned<Bytes>,
 }
 
+// SAFETY: `data` only points into `owner`, which may move between threads.
+unsafe impl Send for Value {}
+
 impl Value {
     /// The bytes; none if the value is cleared.
     pub fn as_slice(&self) -> &[u8] {
@@ -257,5 +260,46 @@ impl From<Bytes> for Value {
 impl Default for Value {
     fn default() -> Self {
         Self { data: std::ptr::null(), len: 0, owner: Owned::null() }
+    }
+}
+
+/// Items that the host owns: a pointer, a length, and the owner of the items and
+/// of the `Source` that they point into.
+#[repr(C)]
+#[derive(Debug)]
+pub struct List<T, Source> {
+    items: *const T,
+    len: usize,
+    owner: Owned<(Vec<T>, Vec<Source>)>,
+}
+
+// SAFETY: the pointers only lead into `owner`, whose sources may move between threads.
+unsafe impl<T, Source: Send> Send for List<T, Source> {}
+
+impl<T, Source> List<T, Source> {
+    /// Makes an item of each source. An item may keep [`View`]s of its source.
+    pub fn new(sources: Vec<Source>, item: impl FnMut(&Source) -> T) -> Self {
+        let items: Vec<T> = sources.iter().map(item).collect();
+        Self { items: items.as_ptr(), len: items.len(), owner: Owned::new((items, sources)) }
+    }
+}
+
+impl<T, Source> Default for List<T, Source> {
+    fn default() -> Self {
+        Self { items: std::ptr::null(), len: 0, owner: Owned::null() }
+    }
+}
+
+/// A [`Slice`] of bytes that only the host reads, for as long as a header says.
+#[repr(C)]
+#[derive(Debug)]
+pub struct View {
+    data: *const u8,
+    len: usize,
+}
+
+impl From<&[u8]> for View {
+    fn from(bytes: &[u8]) -> Self {
+        Self { data: bytes.as_ptr(), len: bytes.len() }
     }
 }

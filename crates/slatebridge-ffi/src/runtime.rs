@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 use std::future::Future;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use slatebridge::{Error, Result, Store};
@@ -22,8 +22,11 @@ const BLOCKING_THREADS: usize = 16;
 /// is stuck in a system call needs longer.
 const JOIN_GRACE: Duration = Duration::from_secs(2);
 
+const THREAD_NAME: &str = "slatebridge";
+
 thread_local! {
-    static ON_WORKER: Cell<bool> = const { Cell::new(false) };
+    /// Set on our own threads, and while any thread is in a host's callback.
+    static MUST_NOT_BLOCK: Cell<bool> = const { Cell::new(false) };
 }
 
 /// One instance's tokio runtime. Clones share it.
@@ -44,9 +47,9 @@ struct Shared {
 }
 
 /// Keeps the runtime from stopping under a call.
-pub(crate) struct Admission<'a>(&'a Shared);
+pub(crate) struct Admission(Arc<Shared>);
 
-impl Drop for Admission<'_> {
+impl Drop for Admission {
     fn drop(&mut self) {
         let mut calls = self.0.calls.lock();
         *calls -= 1;
@@ -65,7 +68,7 @@ impl Runtime {
         let tokio = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(threads.clamp(*WORKERS.start(), *WORKERS.end()))
             .max_blocking_threads(BLOCKING_THREADS)
-            .thread_name("slatebridge")
+            .thread_name(THREAD_NAME)
             .on_thread_start(prepare_thread)
             .enable_all()
             .build()?;
@@ -115,31 +118,54 @@ impl Runtime {
 
     /// Fails on a thread of any runtime of ours, where waiting could deadlock.
     pub fn check_may_block() -> Result<()> {
-        if ON_WORKER.get() {
+        if MUST_NOT_BLOCK.get() {
             return Err(Error::invalid(
-                "a blocking call was made on one of the library's own threads",
+                "a blocking call was made inside a callback of the library",
             ));
         }
         Ok(())
     }
 
-    pub(crate) fn admit(&self) -> Result<Admission<'_>> {
+    pub(crate) fn forbid_blocking(callback: impl FnOnce()) {
+        let before = MUST_NOT_BLOCK.replace(true);
+        callback();
+        MUST_NOT_BLOCK.set(before);
+    }
+
+    pub(crate) fn spawn_thread(work: impl FnOnce() + Send + 'static) -> Result<()> {
+        std::thread::Builder::new().name(THREAD_NAME.into()).spawn(work)?;
+        Ok(())
+    }
+
+    /// Runs a host's callback on a worker, or if none is left on a thread of its own.
+    pub(crate) fn dispatch(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
+        let Ok(admission) = self.admit() else {
+            return Self::spawn_thread(|| Self::forbid_blocking(callback));
+        };
+        self.tokio().spawn(async move {
+            callback();
+            drop(admission);
+        });
+        Ok(())
+    }
+
+    pub(crate) fn admit(&self) -> Result<Admission> {
         self.check_process()?;
         *self.0.calls.lock() += 1;
-        let admission = Admission(&self.0);
+        let admission = Admission(self.0.clone());
         if self.0.stopping.is_cancelled() { Err(Error::closed()) } else { Ok(admission) }
     }
 
     /// Runs the instance's last future, for at most the timeout, and then stops
     /// whatever came of it. No thread or task is left.
     ///
-    /// On one of our own threads this cannot wait: it fails at once, and another
+    /// Inside a callback this cannot wait: it fails at once, and another
     /// thread does the closing.
     pub fn close<T>(&self, closing: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
         self.check_process()?;
         if let Err(refusal) = Self::check_may_block() {
             let runtime = self.clone();
-            std::thread::Builder::new().spawn(move || drop(runtime.close(closing)))?;
+            Self::spawn_thread(move || drop(runtime.close(closing)))?;
             return Err(refusal);
         }
         let result = self.block_on(Call::default(), closing);
@@ -154,8 +180,12 @@ impl Runtime {
             return;
         }
         self.0.stopping.cancel();
-        let deadline = Instant::now() + JOIN_GRACE;
-        self.0.no_calls.wait_while_until(&mut self.0.calls.lock(), |calls| *calls > 0, deadline);
+        // Each leaves at once, unless it is inside a probe or a callback of the host's.
+        self.0.no_calls.wait_while_for(
+            &mut self.0.calls.lock(),
+            |calls| *calls > 0,
+            self.timeout().max(JOIN_GRACE),
+        );
         let tokio = self.0.tokio.lock().take();
         match tokio {
             // Tokio refuses to wait inside any runtime, such as a Rust host's own.
@@ -184,7 +214,7 @@ impl fmt::Debug for Runtime {
 }
 
 fn prepare_thread() {
-    ON_WORKER.set(true);
+    MUST_NOT_BLOCK.set(true);
     // A Rust program ignores SIGPIPE, but a C host dies of it, and a write to a
     // connection that the store has reset raises it on the writing thread.
     let mut signals = std::mem::MaybeUninit::uninit();

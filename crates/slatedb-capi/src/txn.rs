@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
-use slatebridge::{Code, Error, Result, Transaction};
+use slatebridge::{Code, Error, Isolation, Result, Transaction};
 use slatebridge_ffi::ptr::{Exclusive, Out, Owned, Shared, Value, bytes};
 use slatebridge_ffi::{Call, Effect, ErrorOut, Handle, Runtime, guard};
 
@@ -27,18 +27,29 @@ pub(crate) fn committing(txn: Owned<Txn>) -> Result<(Transaction, Effect, Runtim
     Ok((txn, effect, runtime))
 }
 
+fn begin(db: Shared<'_, Db>, isolation: Isolation, out_txn: Out<'_, Owned<Txn>>) -> Result<()> {
+    let out_txn = out_txn.cleared("out_txn")?;
+    let (db, runtime) = db.get("db")?.get()?;
+    *out_txn = Owned::new(Handle::new(Arc::new(db.begin(isolation)?), runtime.clone()));
+    Ok(())
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn slatedb_txn_begin(
     db: Shared<'_, Db>,
     out_txn: Out<'_, Owned<Txn>>,
     out_err: ErrorOut<'_>,
 ) -> c_int {
-    guard(out_err, || {
-        let out_txn = out_txn.cleared("out_txn")?;
-        let (db, runtime) = db.get("db")?.get()?;
-        *out_txn = Owned::new(Handle::new(Arc::new(db.begin()?), runtime.clone()));
-        Ok(())
-    })
+    guard(out_err, || begin(db, Isolation::Snapshot, out_txn))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn slatedb_txn_begin_serializable(
+    db: Shared<'_, Db>,
+    out_txn: Out<'_, Owned<Txn>>,
+    out_err: ErrorOut<'_>,
+) -> c_int {
+    guard(out_err, || begin(db, Isolation::Serializable, out_txn))
 }
 
 #[unsafe(no_mangle)]
