@@ -29,7 +29,7 @@ void AddColumn(ClientContext &context, const slate_txn *txn, const SlateTable &t
 		const auto value = BindDefault(context, column.DefaultValue(), column.Type());
 		// Without IF NOT EXISTS, DuckDB itself turns such a default into an UPDATE.
 		if (value->IsVolatile()) {
-			throw NotImplementedException("SlateDB tables do not support a volatile default in ADD COLUMN IF NOT EXISTS");
+			throw NotImplementedException("SlateDB tables do not support IF NOT EXISTS with a volatile default");
 		}
 		fill = ExpressionExecutor::EvaluateScalar(context, *value, true);
 	}

@@ -101,9 +101,18 @@ void SlateCatalog::ScanSchemas(ClientContext &context, std::function<void(Schema
 }
 
 void SlateCatalog::DropSchema(ClientContext &context, DropInfo &info) {
-	if (GetSchema(context, info.name, info.if_not_found)) {
-		Call(slate_schema_drop, SlateTransaction::Get(context, *this).Raw(), Text(info.name), info.cascade);
+	const auto schema = GetSchema(context, info.name, info.if_not_found);
+	if (!schema) {
+		return;
 	}
+	if (!info.cascade && !schema->internal) {
+		schema->Scan(context, CatalogType::TABLE_ENTRY, [&](CatalogEntry &table) {
+			throw DependencyException("Cannot drop schema \"%s\" because it holds the table \"%s\". Use DROP...CASCADE "
+			                          "to drop its tables too.",
+			                          schema->name, table.name);
+		});
+	}
+	Call(slate_schema_drop, SlateTransaction::Get(context, *this).Raw(), Text(info.name), info.cascade);
 }
 
 unique_ptr<LogicalOperator> SlateCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,

@@ -91,7 +91,7 @@ void ColumnBuffer::AppendValidity(bool valid) {
 
 void ColumnBuffer::AppendOffset(idx_t end) {
 	if (end > NumericLimits<uint32_t>::Maximum()) {
-		throw InvalidInputException("A SlateDB transaction holds at most 1 GiB");
+		throw InvalidInputException("A SlateDB transaction holds at most 1000 MiB");
 	}
 	offsets.push_back(uint32_t(end));
 }

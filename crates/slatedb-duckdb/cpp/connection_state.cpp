@@ -2,6 +2,8 @@
 
 #include "file_guard.hpp"
 
+#include "duckdb/catalog/catalog_search_path.hpp"
+#include "duckdb/main/client_data.hpp"
 #include "duckdb/main/connection_manager.hpp"
 #include "duckdb/main/database.hpp"
 #include "duckdb/main/settings.hpp"
@@ -42,11 +44,12 @@ ConnectionState &ConnectionState::Get(ClientContext &context) {
 ConnectionState::ConnectionState(ClientContext &context) : context(context), opener(at_work) {
 }
 
-// DuckLake sets this option for its connection before the first statement, which SQL cannot do. So the answer is fixed
-// by the first event.
+// DuckLake sets both of these for its connection before the first statement, which SQL cannot do. So the answer is
+// fixed by the first event.
 bool ConnectionState::IsDuckLakes() {
 	if (!ducklakes) {
-		ducklakes = context.config.user_settings.IsSet(CatalogErrorMaxSchemasSetting::SettingIndex);
+		ducklakes = context.config.user_settings.IsSet(CatalogErrorMaxSchemasSetting::SettingIndex) &&
+		            !ClientData::Get(context).catalog_search_path->GetSetPaths().empty();
 	}
 	return *ducklakes;
 }

@@ -16,7 +16,7 @@ PendingRows::PendingRows(ClientContext &context, Catalog &catalog, vector<Logica
 
 void PendingRows::AppendValues(DataChunk &chunk) {
 	// The transaction would refuse them anyway, but only when all had been gathered.
-	static constexpr idx_t MOST_BYTES = idx_t(1) << 30;
+	static constexpr idx_t MOST_BYTES = idx_t(1000) << 20;
 	idx_t bytes = 0;
 	for (idx_t i = 0; i < values.size(); i++) {
 		values[i].Append(chunk.data[i], chunk.size());
@@ -24,7 +24,7 @@ void PendingRows::AppendValues(DataChunk &chunk) {
 	}
 	value_rows += chunk.size();
 	if (bytes > MOST_BYTES) {
-		throw InvalidInputException("A SlateDB transaction holds at most 1 GiB");
+		throw InvalidInputException("A SlateDB transaction holds at most 1000 MiB");
 	}
 }
 

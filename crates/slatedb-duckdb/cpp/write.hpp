@@ -34,8 +34,8 @@ private:
 	std::vector<ColumnBuffer> values;
 };
 
-//! Takes rows in order and applies them at its end, so that no scan of the same statement sees them. Then it gives their
-//! count, or the rows themselves.
+//! Takes rows in order and applies them at its end, so that no scan of the same statement sees them. Then it gives
+//! their count, or the rows themselves.
 class SlateWrite : public PhysicalOperator {
 public:
 	SlateWrite(PhysicalPlan &plan, const LogicalOperator &op, bool returning);
