@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use slatebridge::sharing::{Backoff, News, Shared, Tail, View};
 use slatebridge::{Code, Kind};
@@ -72,24 +73,26 @@ impl History {
     }
 
     /// Reads the store afresh. False if there is none, or it holds nothing at all.
-    pub(crate) async fn load(&self) -> Result<bool> {
-        let mut tail = self.tail.lock().await;
-        let asked = Instant::now();
-        let base = self.latest();
-        let load = |view: View| async {
-            let found = self.identify(&view).await?;
-            if found {
-                self.catch_up(&view, &base).await?;
+    pub(crate) fn load(&self) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async move {
+            let mut tail = self.tail.lock().await;
+            let asked = Instant::now();
+            let base = self.latest();
+            let load = |view: View| async {
+                let found = self.identify(&view).await?;
+                if found {
+                    self.catch_up(&view, &base).await?;
+                }
+                Ok(found.then_some(view))
+            };
+            match self.read_since(asked, load).await {
+                Ok(Some(view)) => tail.skip_to(&view),
+                Err(Error::Store(error)) if error.code() == Code::NotFound => return Ok(false),
+                other => return other.map(|_| false),
             }
-            Ok(found.then_some(view))
-        };
-        match self.read_since(asked, load).await {
-            Ok(Some(view)) => tail.skip_to(&view),
-            Err(Error::Store(error)) if error.code() == Code::NotFound => return Ok(false),
-            other => return other.map(|_| false),
-        }
-        *self.checked.lock() = Some(asked);
-        Ok(true)
+            *self.checked.lock() = Some(asked);
+            Ok(true)
+        })
     }
 
     /// Whether `view` is of a table store that this release can read, or is empty.
@@ -104,34 +107,37 @@ impl History {
     }
 
     /// Learns of every commit acknowledged more than `staleness` ago.
-    pub(crate) async fn refresh(&self, staleness: Duration) -> Result<()> {
-        let asked = Instant::now();
-        let is_fresh = || {
-            self.checked.lock().is_some_and(|checked| {
-                checked.checked_add(staleness).is_none_or(|until| until > asked)
-            })
-        };
-        if is_fresh() {
-            return Ok(());
-        }
-        let mut tail = self.tail.lock().await;
-        if is_fresh() {
-            return Ok(());
-        }
-        let began = Instant::now();
-        let followed = match tail.poll().await? {
-            News::Writes(writes) => self.follow(writes).is_ok(),
-            News::Lost => false,
-        };
-        if !followed {
-            // Until a view has been read, the tail must not pass for up to date.
-            *tail = Tail::new(self.shared.clone());
-            let base = self.latest();
-            let catch_up = |view: View| async { self.catch_up(&view, &base).await.map(|()| view) };
-            tail.skip_to(&self.read_since(Instant::now(), catch_up).await?);
-        }
-        *self.checked.lock() = Some(began);
-        Ok(())
+    pub(crate) fn refresh(&self, staleness: Duration) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let asked = Instant::now();
+            let is_fresh = || {
+                self.checked.lock().is_some_and(|checked| {
+                    checked.checked_add(staleness).is_none_or(|until| until > asked)
+                })
+            };
+            if is_fresh() {
+                return Ok(());
+            }
+            let mut tail = self.tail.lock().await;
+            if is_fresh() {
+                return Ok(());
+            }
+            let began = Instant::now();
+            let followed = match tail.poll().await? {
+                News::Writes(writes) => self.follow(writes).is_ok(),
+                News::Lost => false,
+            };
+            if !followed {
+                // Until a view has been read, the tail must not pass for up to date.
+                *tail = Tail::new(self.shared.clone());
+                let base = self.latest();
+                let catch_up =
+                    |view: View| async { self.catch_up(&view, &base).await.map(|()| view) };
+                tail.skip_to(&self.read_since(Instant::now(), catch_up).await?);
+            }
+            *self.checked.lock() = Some(began);
+            Ok(())
+        })
     }
 
     /// Applies what the tail saw. Whatever is wrong with it, reading a view either
@@ -234,16 +240,18 @@ impl History {
     }
 
     /// The first page of `versions`, which are published. `None` if it has been trimmed.
-    pub(crate) async fn log(&self, versions: Range<u64>) -> Result<Option<Vec<Record>>> {
-        let versions = versions.start..versions.end.min(versions.start + PAGE as u64);
-        let read = |view: View| {
-            let versions = versions.clone();
-            async move {
-                let page = records(&view, versions.clone()).await?;
-                Ok(page.iter().map(|record| record.version).eq(versions).then_some(page))
-            }
-        };
-        self.find(read).await
+    pub(crate) fn log(&self, versions: Range<u64>) -> BoxFuture<'_, Result<Option<Vec<Record>>>> {
+        Box::pin(async move {
+            let versions = versions.start..versions.end.min(versions.start + PAGE as u64);
+            let read = |view: View| {
+                let versions = versions.clone();
+                async move {
+                    let page = records(&view, versions.clone()).await?;
+                    Ok(page.iter().map(|record| record.version).eq(versions).then_some(page))
+                }
+            };
+            self.find(read).await
+        })
     }
 
     /// What the log says of `token`, or `None` while its version is still free.
@@ -269,15 +277,19 @@ impl History {
         }
         match self.cache.get(segment.blob) {
             Some(Blob::Segment(data)) => Ok(data),
-            cached => Box::pin(self.fetch(segment.blob, cached, version, Blob::Segment)).await,
+            cached => self.fetch(segment.blob, cached, version, Blob::Segment).await,
         }
     }
 
     pub(crate) async fn directory(&self, id: BlobId, version: u64) -> Result<Arc<Directory>> {
         match self.cache.get(id) {
             Some(Blob::Directory(directory)) => Ok(directory),
-            cached => Box::pin(self.fetch(id, cached, version, Blob::Directory)).await,
+            cached => self.fetch(id, cached, version, Blob::Directory).await,
         }
+    }
+
+    fn stored<'a>(&'a self, key: &'a [u8]) -> BoxFuture<'a, Result<Option<Bytes>>> {
+        Box::pin(self.find(move |view| async move { Ok(view.get(key).await?) }))
     }
 
     async fn fetch<T: Stored>(
@@ -290,7 +302,7 @@ impl History {
         let key = &id.key();
         let bytes = match cached {
             Some(Blob::Encoded(bytes)) => Some(bytes),
-            _ => self.find(|view| async move { Ok(view.get(key).await?) }).await?,
+            _ => self.stored(key).await?,
         };
         let Some(bytes) = bytes else {
             self.refresh(Duration::ZERO).await?;

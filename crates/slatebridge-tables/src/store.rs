@@ -77,7 +77,7 @@ impl TableStore {
                 }
             }
         };
-        let opening = async { Ok(Box::pin(opening).await) };
+        let opening = async { Ok(opening.await) };
         let desk = store.fail_fast(opening).await?.map_err(|error| match error {
             Error::Format(why) => Error::Format(format!("cannot open {store}: {why}")),
             other => other,
@@ -89,7 +89,7 @@ impl TableStore {
     /// process, apart from what [`Options::max_staleness`] allows.
     pub async fn begin(&self) -> Result<Transaction> {
         self.check_open()?;
-        Box::pin(self.0.history.refresh(self.0.max_staleness)).await?;
+        self.0.history.refresh(self.0.max_staleness).await?;
         Ok(self.begin_cached())
     }
 
@@ -103,14 +103,14 @@ impl TableStore {
     pub async fn outcome(&self, token: Token) -> Result<Outcome> {
         self.check_open()?;
         let history = &self.0.history;
-        Box::pin(history.refresh(Duration::ZERO)).await?;
-        match (Box::pin(history.outcome(token)).await?, &self.0.desk) {
+        history.refresh(Duration::ZERO).await?;
+        match (history.outcome(token).await?, &self.0.desk) {
             (Some(outcome), _) => Ok(outcome),
             (None, None) => Ok(Outcome::Unknown),
             (None, Some(desk)) => {
                 // Whoever sent the commit is now fenced, or is this process and has had its answer.
                 desk.commit(Proposal::empty(), Arc::default()).await?;
-                Ok(Box::pin(history.outcome(token)).await?.unwrap_or(Outcome::NotLanded))
+                Ok(history.outcome(token).await?.unwrap_or(Outcome::NotLanded))
             }
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use slatebridge::limits::MAX_TRANSACTION_BYTES;
-use slatebridge::sharing::Writer;
+use slatebridge::sharing::{Role, Writer};
 use slatebridge::slatedb::WriteBatch;
 use uuid::Uuid;
 
@@ -154,7 +154,7 @@ impl<'a> Group<'a> {
     }
 
     /// Stores the batch, and only then publishes its versions.
-    pub(super) async fn store(mut self, writer: &Writer) -> Result<Verdicts> {
+    pub(super) async fn store(mut self, role: &mut Role, writer: &Writer) -> Result<Verdicts> {
         if self.batch.is_empty() {
             return Ok(self.verdicts);
         }
@@ -163,7 +163,7 @@ impl<'a> Group<'a> {
             self.put(CHECKPOINT_KEY.into(), format::encode(CHECKPOINT_KEY, &next.catalog)?);
             self.add(next, &Staged::new(0));
         }
-        writer.write(self.batch, self.bytes).await?;
+        role.write(writer, self.batch, self.bytes).await?;
         let staged = self.verdicts.accepted.iter().map(|request| &request.proposal.staged);
         for (id, _, blob) in staged.chain(&self.chores).flat_map(|staged| &staged.blobs) {
             self.history.cache.insert(*id, blob.clone());

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use slatebridge::sharing::{Backoff, Role, View};
 use slatebridge::slatedb::WriteBatch;
 use slatebridge::{Code, Kind};
@@ -69,27 +70,29 @@ impl Retry {
 
 impl Committer {
     /// Creates the store unless it was `found`, and starts the task.
-    pub(crate) async fn start(
+    pub(crate) fn start(
         history: Arc<History>,
         found: bool,
         retention: Duration,
-    ) -> Result<Desk> {
-        let mut committer = Self {
-            role: Role::new(history.shared.clone()),
-            upkeep: Upkeep::new(history.clone(), retention),
-            desk: Desk::default(),
-            history,
-        };
-        if committer.history.latest().version == 0 {
-            let mut retry = Retry::default();
-            while let Err(error) = committer.create(found).await {
-                committer.role.step_down().await;
-                retry.after(error).await?;
+    ) -> BoxFuture<'static, Result<Desk>> {
+        Box::pin(async move {
+            let mut committer = Self {
+                role: Role::new(history.shared.clone()),
+                upkeep: Upkeep::new(history.clone(), retention),
+                desk: Desk::default(),
+                history,
+            };
+            if committer.history.latest().version == 0 {
+                let mut retry = Retry::default();
+                while let Err(error) = committer.create(found).await {
+                    committer.role.step_down().await;
+                    retry.after(error).await?;
+                }
             }
-        }
-        let desk = committer.desk.clone();
-        tokio::spawn(committer.run());
-        Ok(desk)
+            let desk = committer.desk.clone();
+            tokio::spawn(committer.run());
+            Ok(desk)
+        })
     }
 
     /// Waits for whoever may be creating the store, and creates it if no one has.
@@ -106,7 +109,7 @@ impl Committer {
         } else {
             let mut batch = WriteBatch::new();
             batch.put(format::MARKER_KEY, format::marker());
-            writer.write(batch, 0).await?;
+            self.role.write(&writer, batch, 0).await?;
             self.role.hold(CREATION_WAIT);
         }
         self.role.settle(&writer);
@@ -184,7 +187,7 @@ impl Committer {
         {
             group.add_chore(chore);
         }
-        let stored = group.store(&writer).await?;
+        let stored = group.store(&mut self.role, &writer).await?;
         self.role.settle(&writer);
         if stored.has_commits() {
             self.role.note_commit();

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use futures::future::BoxFuture;
 use slatebridge::limits::MAX_TRANSACTION_BYTES;
 use tokio::task::yield_now;
 
@@ -62,53 +63,61 @@ impl Proposal {
     }
 
     /// The difference between `base` and `draft`.
-    pub(crate) async fn new(history: &Arc<History>, base: &Catalog, draft: &Draft) -> Result<Self> {
-        let mut changes = Vec::new();
-        let (old, new) = (&base.schemas, &draft.catalog.schemas);
-        let dropped = old.iter().filter(|(key, name)| new.get(*key) != Some(name));
-        changes.extend(dropped.map(|(_, name)| Change::DropSchema(name.clone())));
-        let created = new.iter().filter(|(key, name)| old.get(*key) != Some(name));
-        changes.extend(created.map(|(_, name)| Change::CreateSchema(name.clone())));
+    pub(crate) fn new<'a>(
+        history: &'a Arc<History>,
+        base: &'a Catalog,
+        draft: &'a Draft,
+    ) -> BoxFuture<'a, Result<Self>> {
+        Box::pin(async move {
+            let mut changes = Vec::new();
+            let (old, new) = (&base.schemas, &draft.catalog.schemas);
+            let dropped = old.iter().filter(|(key, name)| new.get(*key) != Some(name));
+            changes.extend(dropped.map(|(_, name)| Change::DropSchema(name.clone())));
+            let created = new.iter().filter(|(key, name)| old.get(*key) != Some(name));
+            changes.extend(created.map(|(_, name)| Change::CreateSchema(name.clone())));
 
-        let (mut staged, mut claims) = (Staged::new(base.version), Vec::new());
-        for (&id, &sets_key) in &draft.touched {
-            let (before, after) = (base.tables.get(&id), draft.catalog.tables.get(&id));
-            let definition = match (before, after) {
-                (Some(_), None) => Some(Change::DropTable(id)),
-                (None, Some(after)) => Some(Change::CreateTable(id, after.layout.clone())),
-                (Some(before), Some(after)) if before.layout.revision != after.layout.revision => {
-                    Some(Change::AlterTable(id, after.layout.clone()))
+            let (mut staged, mut claims) = (Staged::new(base.version), Vec::new());
+            for (&id, &sets_key) in &draft.touched {
+                let (before, after) = (base.tables.get(&id), draft.catalog.tables.get(&id));
+                let definition = match (before, after) {
+                    (Some(_), None) => Some(Change::DropTable(id)),
+                    (None, Some(after)) => Some(Change::CreateTable(id, after.layout.clone())),
+                    (Some(before), Some(after))
+                        if before.layout.revision != after.layout.revision =>
+                    {
+                        Some(Change::AlterTable(id, after.layout.clone()))
+                    }
+                    _ => None,
+                };
+                let (write, keyed) = match after {
+                    Some(table) => {
+                        let source = Source {
+                            history: history.clone(),
+                            version: base.version,
+                            table: table.clone(),
+                        };
+                        stage_rows(&source, before.map(|t| &**t), sets_key, &mut staged).await?
+                    }
+                    None => Default::default(),
+                };
+                let writes = write != Write::default();
+                if let Some(before) = before.filter(|_| writes || definition.is_some()) {
+                    let (layout, rows) = (before.layout.clone(), write.touched());
+                    claims.push(Claim {
+                        table: id,
+                        layout,
+                        exclusive: definition.is_some(),
+                        rows,
+                        keyed,
+                        keys: OnceLock::new(),
+                    });
                 }
-                _ => None,
-            };
-            let (write, keyed) = match after {
-                Some(table) => {
-                    let source = Source {
-                        history: history.clone(),
-                        version: base.version,
-                        table: table.clone(),
-                    };
-                    stage_rows(&source, before.map(|t| &**t), sets_key, &mut staged).await?
-                }
-                None => Default::default(),
-            };
-            let writes = write != Write::default();
-            if let Some(before) = before.filter(|_| writes || definition.is_some()) {
-                let (layout, rows) = (before.layout.clone(), write.touched());
-                claims.push(Claim {
-                    table: id,
-                    layout,
-                    exclusive: definition.is_some(),
-                    rows,
-                    keyed,
-                    keys: OnceLock::new(),
-                });
+                changes.extend(definition);
+                changes.extend(writes.then_some(Change::Write(id, write)));
             }
-            changes.extend(definition);
-            changes.extend(writes.then_some(Change::Write(id, write)));
-        }
-        check_size(staged.bytes())?;
-        Ok(Self { base: base.version, changes: Arc::new(changes), staged, claims })
+            check_size(staged.bytes())?;
+            Ok(Self { base: base.version, changes: Arc::new(changes), staged, claims })
+        })
     }
 
     pub(crate) fn is_empty(&self) -> bool {

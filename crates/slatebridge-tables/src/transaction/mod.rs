@@ -125,8 +125,7 @@ impl Transaction {
         };
         if !Arc::ptr_eq(&draft.catalog, &self.base) {
             let desk = self.store.desk()?;
-            let proposal =
-                Box::pin(Proposal::new(self.store.history(), &self.base, &draft)).await?;
+            let proposal = Proposal::new(self.store.history(), &self.base, &draft).await?;
             if !proposal.is_empty() {
                 return desk.commit(proposal, self.progress.clone()).await;
             }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep};
@@ -81,15 +82,17 @@ impl Shared {
 
     /// A view of every write that was acknowledged before `since`. Fails with
     /// `NotFound` if there is no database.
-    pub async fn view_since(&self, since: Instant) -> Result<View> {
-        let _opening = self.opening.lock().await;
-        let recent = self.reader.lock().clone().filter(|reader| reader.opened > since);
-        let reader = match recent {
-            Some(reader) => reader,
-            None => Arc::new(Frozen::open(self).await?),
-        };
-        *self.reader.lock() = Some(reader.clone());
-        Ok(View::of_reader(reader))
+    pub fn view_since(&self, since: Instant) -> BoxFuture<'_, Result<View>> {
+        Box::pin(async move {
+            let _opening = self.opening.lock().await;
+            let recent = self.reader.lock().clone().filter(|reader| reader.opened > since);
+            let reader = match recent {
+                Some(reader) => reader,
+                None => Arc::new(Frozen::open(self).await?),
+            };
+            *self.reader.lock() = Some(reader.clone());
+            Ok(View::of_reader(reader))
+        })
     }
 
     /// This process's writer, unless it is known to have been displaced.

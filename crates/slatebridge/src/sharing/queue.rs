@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::TryStreamExt;
+use parking_lot::Mutex;
 use slatedb::object_store::path::Path;
 use slatedb::object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::time::{Instant, sleep, timeout};
@@ -32,6 +33,7 @@ pub(super) struct Ticket {
     objects: Arc<dyn ObjectStore>,
     folder: Path,
     path: Path,
+    lease: Arc<Mutex<Option<Instant>>>,
     _leave: DropGuard,
 }
 
@@ -49,8 +51,10 @@ impl Ticket {
         let number = last.map_or(0, |last| last.saturating_add(1));
         let path = folder.clone().join(format!("{number:020}-{}", Uuid::new_v4().simple()));
         let left = CancellationToken::new();
-        let ticket = Self { objects, folder, path, _leave: left.clone().drop_guard() };
-        shared.tasks.spawn(keep(ticket.objects.clone(), ticket.path.clone(), left));
+        let lease = Arc::<Mutex<_>>::default();
+        let ticket =
+            Self { objects, folder, path, lease: lease.clone(), _leave: left.clone().drop_guard() };
+        shared.tasks.spawn(keep(ticket.objects.clone(), ticket.path.clone(), lease, left));
         patiently(|| ticket.objects.put(&ticket.path, "0".into())).await?;
         Ok(ticket)
     }
@@ -80,6 +84,16 @@ impl Ticket {
         }
     }
 
+    /// Leaves the queue after `time`, unless this is called again. A process whose
+    /// work hangs still has a heartbeat, and must not hold the others up.
+    pub(super) fn lease(&self, time: Duration) {
+        *self.lease.lock() = Some(Instant::now() + time);
+    }
+
+    pub(super) fn has_lapsed(&self) -> bool {
+        has_run_out(&self.lease)
+    }
+
     /// Whether anyone else is in the queue. When in doubt, no: they can still fence.
     pub(super) async fn has_company(&self) -> bool {
         let listed = timeout(SILENCE, list(&*self.objects, &self.folder)).await;
@@ -93,10 +107,19 @@ impl Ticket {
     }
 }
 
+fn has_run_out(lease: &Mutex<Option<Instant>>) -> bool {
+    lease.lock().is_some_and(|end| end < Instant::now())
+}
+
 /// Keeps a ticket alive, which also puts it back if it was taken for dead.
-async fn keep(objects: Arc<dyn ObjectStore>, path: Path, left: CancellationToken) {
+async fn keep(
+    objects: Arc<dyn ObjectStore>,
+    path: Path,
+    lease: Arc<Mutex<Option<Instant>>>,
+    left: CancellationToken,
+) {
     for beat in 1_u64.. {
-        if left.run_until_cancelled(sleep(HEARTBEAT)).await.is_none() {
+        if left.run_until_cancelled(sleep(HEARTBEAT)).await.is_none() || has_run_out(&lease) {
             break;
         }
         let _ = timeout(SILENCE, objects.put(&path, beat.to_string().into())).await;

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use slatedb::WriteBatch;
 use tokio::time::{Instant, timeout};
 
@@ -22,6 +23,11 @@ const TURN_PER_TAKEOVER: u32 = 5;
 const IDLE: Duration = Duration::from_millis(150);
 /// No waiting for a retry keeps a turn beyond this.
 const LONGEST_HOLD: Duration = Duration::from_secs(6);
+/// A takeover or a write that hangs for this long forfeits the turn. A write
+/// gets more for its size, and each forfeit doubles the time, so that work which
+/// is only slow is not fenced again and again.
+const STALL: Duration = Duration::from_secs(4);
+const SLOWEST_BYTES_PER_SECOND: u64 = 4 << 20;
 /// How long the next in line waits for this writer to flush its memtable.
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -46,13 +52,6 @@ impl Writer {
         let last = wal.last_id();
         (self.settled.load(SeqCst) && !wal.in_doubt()).then_some(last)
     }
-
-    /// Stores `batch` atomically, with one PUT. After any error, only what a
-    /// later writer reads tells whether it landed. Follow with [`Role::settle`].
-    pub async fn write(&self, batch: WriteBatch, bytes: usize) -> Result<()> {
-        self.settled.store(false, SeqCst);
-        self.db.submit(batch, bytes).await?.durable().await
-    }
 }
 
 struct Turn {
@@ -71,13 +70,15 @@ struct Turn {
 pub struct Role {
     shared: Arc<Shared>,
     turn: Option<Turn>,
+    /// How many turns in a row were lost to slow work.
+    forfeits: u32,
     tidier: Tidier,
 }
 
 impl Role {
     /// Claims nothing yet.
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { tidier: Tidier::start(shared.clone()), shared, turn: None }
+        Self { tidier: Tidier::start(shared.clone()), shared, turn: None, forfeits: 0 }
     }
 
     /// The writer, unless this process has none or knows that it was displaced.
@@ -96,28 +97,48 @@ impl Role {
             let takeover = Duration::ZERO;
             self.turn = Some(Turn { ticket, began, takeover, first_commit: None, ends: began });
         }
+        self.allow(Duration::ZERO);
         Ok(())
+    }
+
+    /// Keeps the others waiting for work that should take `time`.
+    fn allow(&self, time: Duration) {
+        if let Some(turn) = &self.turn {
+            turn.ticket.lease((STALL + time) * (1 << self.forfeits.min(6)));
+        }
     }
 
     /// Waits for a turn and fences the present writer. Read what was missed from
     /// the new writer's view, then [`settle`](Self::settle).
-    pub async fn take_over(&mut self) -> Result<Arc<Writer>> {
-        self.wait_for_turn().await?;
-        let began = Instant::now();
-        // A writer lasts too short a time to compact: see `tidy`.
-        let mut config = self.shared.config.clone();
-        config.engine.compactor_options = None;
-        config.engine.garbage_collector_options = None;
-        let db = Database::open(self.shared.store.clone(), &config).await?;
-        let fence = db.engine.objects.wal.last_id();
-        let writer = Arc::new(Writer { db, fence, settled: AtomicBool::new(false) });
-        *self.shared.writer.lock() = Some(writer.clone());
-        self.shared.reader.lock().take();
-        if let Some(turn) = &mut self.turn {
-            turn.takeover = began.elapsed();
-            turn.ends = Instant::now() + IDLE;
-        }
-        Ok(writer)
+    pub fn take_over(&mut self) -> BoxFuture<'_, Result<Arc<Writer>>> {
+        Box::pin(async move {
+            self.wait_for_turn().await?;
+            let began = Instant::now();
+            // A writer lasts too short a time to compact: see `tidy`.
+            let mut config = self.shared.config.clone();
+            config.engine.compactor_options = None;
+            config.engine.garbage_collector_options = None;
+            let db = Database::open(self.shared.store.clone(), &config).await?;
+            let fence = db.engine.objects.wal.last_id();
+            let writer = Arc::new(Writer { db, fence, settled: AtomicBool::new(false) });
+            *self.shared.writer.lock() = Some(writer.clone());
+            self.shared.reader.lock().take();
+            if let Some(turn) = &mut self.turn {
+                turn.takeover = began.elapsed();
+                turn.ends = Instant::now() + IDLE;
+            }
+            Ok(writer)
+        })
+    }
+
+    /// Stores `batch` atomically, with one PUT. After any error, only what a
+    /// later writer reads tells whether it landed. Follow with [`settle`](Self::settle).
+    pub async fn write(&mut self, writer: &Writer, batch: WriteBatch, bytes: usize) -> Result<()> {
+        self.allow(Duration::from_secs(bytes as u64 / SLOWEST_BYTES_PER_SECOND));
+        writer.settled.store(false, SeqCst);
+        writer.db.submit(batch, bytes).await?.durable().await?;
+        self.forfeits = 0;
+        Ok(())
     }
 
     /// Declares that the process has taken note of all that `writer` holds, so
@@ -140,6 +161,7 @@ impl Role {
 
     /// Keeps the turn for a commit that is expected within `wait`.
     pub fn hold(&mut self, wait: Duration) {
+        self.allow(wait);
         if let Some(turn) = &mut self.turn {
             turn.ends = (Instant::now() + wait).min(turn.began + turn.takeover + LONGEST_HOLD);
         }
@@ -162,7 +184,8 @@ impl Role {
 
     /// Closes the writer and leaves the queue.
     pub async fn step_down(&mut self) {
-        let _turn = self.turn.take();
+        let turn = self.turn.take();
+        self.forfeits += u32::from(turn.as_ref().is_some_and(|turn| turn.ticket.has_lapsed()));
         let Some(writer) = self.shared.writer.lock().take() else { return };
         let (closed, closing) = tokio::sync::oneshot::channel();
         let live = writer.is_live(&self.shared);

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
-use futures::future::try_join_all;
+use futures::future::{BoxFuture, try_join_all};
 use slatedb::{RowEntry, ValueDeletable};
 
 use super::{Shared, View, WAL_MIN_AGE, wal};
@@ -75,56 +75,60 @@ impl Tail {
     /// Asking for the next object is cheap however long the WAL is, but "not
     /// found" may also mean "collected". So it is believed only while the object
     /// would be too young for that, and otherwise the WAL is listed.
-    pub async fn poll(&mut self) -> Result<News> {
-        self.skip_own_writes();
-        let objects = self.shared.store.objects();
-        let probing =
-            |position: Position| position.confirmed.is_some_and(|at| at.is_within(self.horizon));
-        let mut position = self.position;
-        let (mut writes, mut bytes, mut window) = (Vec::new(), 0, 1);
-        loop {
-            let asked = Moment::now();
-            let listed = !probing(position);
-            if listed {
-                let later = wal::list_after(&*objects, position.wal).await?;
-                window =
-                    later.last_key_value().map_or(0, |(last, _)| last.saturating_sub(position.wal));
-            }
-            let end = position.wal + window;
-            if end - self.position.wal > MAX_OBJECTS {
-                return Ok(News::Lost);
-            }
-            let mut missing = false;
-            while position.wal < end && !missing {
-                if bytes > MAX_BYTES {
+    pub fn poll(&mut self) -> BoxFuture<'_, Result<News>> {
+        Box::pin(async move {
+            self.skip_own_writes();
+            let objects = self.shared.store.objects();
+            let probing = |position: Position| {
+                position.confirmed.is_some_and(|at| at.is_within(self.horizon))
+            };
+            let mut position = self.position;
+            let (mut writes, mut bytes, mut window) = (Vec::new(), 0, 1);
+            loop {
+                let asked = Moment::now();
+                let listed = !probing(position);
+                if listed {
+                    let later = wal::list_after(&*objects, position.wal).await?;
+                    window = later
+                        .last_key_value()
+                        .map_or(0, |(last, _)| last.saturating_sub(position.wal));
+                }
+                let end = position.wal + window;
+                if end - self.position.wal > MAX_OBJECTS {
                     return Ok(News::Lost);
                 }
-                let ids = position.wal + 1..=end.min(position.wal + MAX_CONCURRENT_READS);
-                for object in try_join_all(ids.map(|id| wal::read(&*objects, id))).await? {
-                    let Some(rows) = object else {
-                        missing = true;
-                        break;
-                    };
-                    position.wal += 1;
-                    if rows.is_empty() {
-                        self.shared.last_fence.fetch_max(position.wal, SeqCst);
+                let mut missing = false;
+                while position.wal < end && !missing {
+                    if bytes > MAX_BYTES {
+                        return Ok(News::Lost);
                     }
-                    for (key, value) in rows.into_iter().filter_map(put) {
-                        bytes += value.len();
-                        writes.push((key, value));
+                    let ids = position.wal + 1..=end.min(position.wal + MAX_CONCURRENT_READS);
+                    for object in try_join_all(ids.map(|id| wal::read(&*objects, id))).await? {
+                        let Some(rows) = object else {
+                            missing = true;
+                            break;
+                        };
+                        position.wal += 1;
+                        if rows.is_empty() {
+                            self.shared.last_fence.fetch_max(position.wal, SeqCst);
+                        }
+                        for (key, value) in rows.into_iter().filter_map(put) {
+                            bytes += value.len();
+                            writes.push((key, value));
+                        }
                     }
                 }
+                if listed && missing {
+                    return Ok(News::Lost);
+                }
+                // The process may have been stopped while it asked, so the age is judged again.
+                if listed || missing && probing(position) {
+                    self.position = Position { wal: position.wal, confirmed: Some(asked) };
+                    return Ok(News::Writes(writes));
+                }
+                window = (window * 2).min(MAX_CONCURRENT_READS);
             }
-            if listed && missing {
-                return Ok(News::Lost);
-            }
-            // The process may have been stopped while it asked, so the age is judged again.
-            if listed || missing && probing(position) {
-                self.position = Position { wal: position.wal, confirmed: Some(asked) };
-                return Ok(News::Writes(writes));
-            }
-            window = (window * 2).min(MAX_CONCURRENT_READS);
-        }
+        })
     }
 
     fn skip_own_writes(&mut self) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use tokio::time::Instant;
 
 use super::tail::{Moment, Position};
@@ -43,32 +44,36 @@ impl View {
     }
 
     /// The value of `key`.
-    pub async fn get(&self, key: &[u8]) -> Result<Option<Bytes>> {
-        match &self.0 {
-            Source::Writer(writer) => writer.db.get(key).await,
-            Source::Reader(frozen) => frozen.reader.get(key).await,
-        }
+    pub fn get<'a>(&'a self, key: &'a [u8]) -> BoxFuture<'a, Result<Option<Bytes>>> {
+        Box::pin(async move {
+            match &self.0 {
+                Source::Writer(writer) => writer.db.get(key).await,
+                Source::Reader(frozen) => frozen.reader.get(key).await,
+            }
+        })
     }
 
     /// The first `limit` rows of `keys`, or of the whole database.
-    pub async fn rows(
+    pub fn rows(
         &self,
         keys: Option<Range<Bytes>>,
         limit: usize,
-    ) -> Result<Vec<(Bytes, Bytes)>> {
-        let (start, end) = keys.map(|keys| (keys.start, keys.end)).unzip();
-        let range = KeyRange::new(start.as_deref(), end.as_deref())?;
-        let mut scan = match &self.0 {
-            Source::Writer(writer) => writer.db.scan(range, Order::Ascending)?,
-            Source::Reader(frozen) => frozen.reader.scan(range, Order::Ascending)?,
-        };
-        let mut rows = Vec::new();
-        while rows.len() < limit
-            && let Some(row) = scan.next().await?
-        {
-            rows.push((row.key, row.value));
-        }
-        Ok(rows)
+    ) -> BoxFuture<'_, Result<Vec<(Bytes, Bytes)>>> {
+        Box::pin(async move {
+            let (start, end) = keys.map(|keys| (keys.start, keys.end)).unzip();
+            let range = KeyRange::new(start.as_deref(), end.as_deref())?;
+            let mut scan = match &self.0 {
+                Source::Writer(writer) => writer.db.scan(range, Order::Ascending)?,
+                Source::Reader(frozen) => frozen.reader.scan(range, Order::Ascending)?,
+            };
+            let mut rows = Vec::new();
+            while rows.len() < limit
+                && let Some(row) = scan.next().await?
+            {
+                rows.push((row.key, row.value));
+            }
+            Ok(rows)
+        })
     }
 }
 

@@ -12,14 +12,7 @@ use slatedb::{RowEntry, WalReader};
 
 use super::patiently;
 use crate::Result;
-
-fn object_id(location: &Path) -> Option<u64> {
-    location.filename()?.strip_suffix(".sst")?.parse().ok()
-}
-
-fn object_path(id: u64) -> Path {
-    format!("wal/{id:020}.sst").into()
-}
+use crate::store::wal::{object_id, object_path};
 
 /// The ids and sizes of the objects after `id`. Unlike asking for the next id,
 /// this cannot miss news, since the collector never takes the last object.

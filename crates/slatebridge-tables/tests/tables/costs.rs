@@ -1,0 +1,96 @@
+//! What operations cost, counted in requests, parts and bytes.
+
+use std::time::Duration;
+
+use slatebridge_tables::*;
+
+use crate::faults::Faults;
+use crate::support::*;
+
+/// Leaves out what runs on timers: the turn's ticket, and SlateDB's manifest poll.
+fn wal_requests(faults: &Faults) -> Vec<String> {
+    let requests = faults.take_requests().into_iter().filter(|request| request.contains(" wal"));
+    requests.map(|request| request.split(' ').next().unwrap().to_owned()).collect()
+}
+
+#[tokio::test]
+async fn a_lone_writer_pays_one_put_and_one_other_request_for_a_commit() {
+    let (store, faults) = Place::with_rows(&[]).await.open_watched(Options::default()).await;
+    commit_row(&store, 0).await;
+    faults.take_requests();
+    // Enough commits for several merges, which must travel with them.
+    for id in 1..100 {
+        commit_row(&store, id).await;
+        assert_eq!(wal_requests(&faults), ["GET", "PUT"]);
+    }
+    assert!(store.begin_cached().version() > 101);
+}
+
+#[tokio::test]
+async fn commits_that_arrive_together_share_a_put() {
+    let (store, faults) = Place::with_rows(&[]).await.open_watched(Options::default()).await;
+    commit_row(&store, 0).await;
+    let txns = futures::future::join_all((1..20).map(|id| inserting(&store, id))).await;
+    faults.take_requests();
+    futures::future::try_join_all(txns.iter().map(Transaction::commit)).await.unwrap();
+    assert_eq!(wal_requests(&faults), ["PUT"]);
+}
+
+#[tokio::test]
+async fn a_follower_pays_one_request_to_begin_and_catches_up_from_the_wal_alone() {
+    let place = Place::with_rows(&[(0, 0)]).await;
+    let writer = place.open().await;
+    let (reader, faults) = place.open_watched(read_only()).await;
+    stored_rows(&reader).await;
+    // SlateDB's reader polls once in the background as it starts.
+    eventually(async || faults.take_requests().is_empty()).await;
+    reader.begin().await.unwrap().commit().await.unwrap();
+    assert_eq!(faults.take_requests().len(), 1);
+
+    commit_row(&writer, 1).await;
+    assert_eq!(stored_rows(&reader).await.len(), 2);
+    let requests = faults.take_requests();
+    assert!(requests.len() <= 4 && requests.iter().all(|r| r.contains(" wal")), "{requests:?}");
+}
+
+#[tokio::test]
+async fn allowing_staleness_saves_the_request_but_not_the_conflict() {
+    let place = Place::with_rows(&[]).await;
+    let options = Options { max_staleness: Duration::MAX, ..Options::default() };
+    let (stale, faults) = place.open_watched(options).await;
+    commit_row(&place.open().await, 1).await;
+    faults.take_requests();
+    let txn = inserting(&stale, 1).await;
+    assert_eq!(wal_requests(&faults), [""; 0]);
+    assert_fails!(txn.commit().await, Error::Conflict(_), "primary key");
+    assert_eq!(stored_rows(&stale).await, [(1, 0)]);
+}
+
+#[tokio::test]
+async fn tiny_commits_are_merged_and_a_point_query_reads_one_part() {
+    let place = Place::with_rows(&[]).await;
+    let store = place.open().await;
+    for id in 0..3000 {
+        commit_row(&store, id).await;
+    }
+    store.close().await.unwrap();
+    let txn = place.open().await.begin().await.unwrap();
+    let parts = async |filters| {
+        txn.scan(t(&txn), ScanRequest { filters, ..ScanRequest::default() }).await.unwrap().parts()
+    };
+    assert!(parts(Vec::new()).await < 40, "{}", parts(Vec::new()).await);
+    assert_eq!(parts(vec![equals(0, 1234)]).await, 1);
+    assert_eq!(txn.extreme(t(&txn), 0, true).await.unwrap(), ints([2999]));
+}
+
+#[tokio::test]
+async fn opening_loads_no_rows_and_scans_stay_within_the_cache_limit() {
+    let all: Vec<_> = (0..400_000).map(|id| (id, -id)).collect();
+    let place = Place::with_rows(&all).await;
+    let cache_bytes = 1 << 20;
+    let store = place.open_with(Options { cache_bytes, ..read_only() }).await.unwrap();
+    let txn = store.begin().await.unwrap();
+    assert_eq!((txn.table("main", "t").unwrap().rows, store.cached_bytes()), (400_000, 0));
+    assert!(rows(&txn).await == all);
+    assert!((cache_bytes / 2..=cache_bytes).contains(&store.cached_bytes()));
+}

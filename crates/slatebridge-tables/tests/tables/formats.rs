@@ -1,0 +1,159 @@
+//! Stored databases of each format, and databases that must be refused.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use slatebridge::object_store::ObjectStoreExt;
+use slatebridge::{Config, Database, Store};
+use slatebridge_tables::*;
+
+use crate::support::*;
+use crate::values::{Value, from_column, to_column};
+
+fn fixture(format: u8) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../fixtures/stored/tables-{format}"))
+}
+
+async fn folder(path: &Path) -> Place {
+    let store = Store::connect(path.to_str().unwrap(), "", &Config::default()).await;
+    Place { objects: store.unwrap().objects(), ..Place::new() }
+}
+
+/// A column of every shape and order, with a value for it.
+fn every_shape() -> Vec<(Shape, Value)> {
+    let fixed = |order, bytes: &[u8]| {
+        (Shape::Fixed { width: bytes.len() as u8, order }, Value::Scalar(bytes.into()))
+    };
+    let text = Value::Scalar("gr\u{fc}n\0".into());
+    let pair = Shape::Struct(vec![Shape::Bytes, INT]);
+    let list = Value::Nested(vec![Value::Nested(vec![text.clone(), Value::Null]), Value::Null]);
+    vec![
+        fixed(Order::Signed, &[0x80]),
+        fixed(Order::Unsigned, &513_u16.to_le_bytes()),
+        fixed(Order::Float, &1.5_f32.to_le_bytes()),
+        fixed(Order::Opaque, &i128::MIN.to_le_bytes()),
+        (Shape::Bytes, text),
+        (Shape::List(Box::new(pair)), list),
+    ]
+}
+
+fn shapes_table() -> TableDef {
+    let column = |(at, (shape, _))| ColumnDef {
+        default: Some(format!("default {at}")),
+        ..column(&format!("c{at}"), shape)
+    };
+    let columns = every_shape().into_iter().enumerate().map(column).collect();
+    TableDef { schema: "Other".into(), ..table("Shapes", columns, Vec::new()) }
+}
+
+/// Stores a database that has a checkpoint with loose pieces, a directory, and
+/// after the checkpoint a record of every kind.
+#[tokio::test]
+#[ignore = "run once for each new format, to add its fixture"]
+async fn write_the_fixture() {
+    assert!(!fixture(1).exists(), "a stored fixture is never rewritten");
+    let place = folder(&fixture(1)).await;
+    let store = place.open().await;
+    let txn = store.begin().await.unwrap();
+    txn.create_table(pairs("t")).unwrap();
+    txn.create_table(pairs("doomed")).unwrap();
+    txn.create_schema("gone").unwrap();
+    txn.commit().await.unwrap();
+    let commit_rows = async |store: &TableStore, ids: std::ops::Range<i64>| {
+        let txns = futures::future::join_all(ids.map(|id| inserting(store, id))).await;
+        futures::future::try_join_all(txns.iter().map(Transaction::commit)).await.unwrap();
+    };
+    commit_rows(&store, 0..250).await;
+    store.close().await.unwrap();
+    let store = place.open().await;
+    let txn = store.begin().await.unwrap();
+    add(&txn, 1, 11).await;
+    delete(&txn, 2).await;
+    txn.commit().await.unwrap();
+    commit_rows(&store, 250..290).await;
+    store.close().await.unwrap();
+
+    let store =
+        place.open_with(Options { retention: Duration::ZERO, ..Options::default() }).await.unwrap();
+    let txn = store.begin().await.unwrap();
+    add(&txn, 3, 33).await;
+    delete(&txn, 4).await;
+    txn.add_column(t(&txn), column("late", INT), Some(ints([7]))).unwrap();
+    txn.drop_table(txn.table("main", "doomed").unwrap().id).unwrap();
+    txn.drop_schema("gone", false).unwrap();
+    txn.create_schema("Other").unwrap();
+    let id = txn.create_table(shapes_table()).unwrap().id;
+    let columns =
+        every_shape().into_iter().map(|(shape, value)| to_column(&shape, &[&value, &Value::Null]));
+    txn.insert(id, columns.collect()).await.unwrap();
+    txn.commit().await.unwrap();
+    store.close().await.unwrap();
+}
+
+#[tokio::test]
+async fn the_stored_database_of_format_1_can_be_read_and_written() {
+    let (stored, copy) = (folder(&fixture(1)).await, Place::new());
+    for object in stored.objects.list(None).try_collect::<Vec<_>>().await.unwrap() {
+        let bytes = stored.objects.get(&object.location).await.unwrap().bytes().await.unwrap();
+        copy.objects.put(&object.location, bytes.into()).await.unwrap();
+    }
+    assert!(!copy.list("manifest").await.is_empty());
+    let store = copy.open().await;
+    let txn = store.begin().await.unwrap();
+    assert_eq!(txn.schemas(), ["main", "Other"]);
+    assert_eq!(txn.tables("main").len(), 1);
+    let mut expected = vec![(0, 0), (1, 11), (3, 33)];
+    expected.extend((5..290).map(|id| (id, 0)));
+    let mut found = rows(&txn).await;
+    found.sort_unstable();
+    assert_eq!(found, expected);
+    assert_eq!(select(&txn, vec![equals(2, 7), equals(0, 3)]).await.unwrap(), [(3, (3, 33))]);
+
+    let shapes = txn.table("other", "shapes").unwrap();
+    assert_eq!(*shapes.def, shapes_table());
+    let request = ScanRequest { columns: (0..6).collect(), ..ScanRequest::default() };
+    let found = txn.scan(shapes.id, request).await.unwrap().read(0).await.unwrap();
+    for (column, (_, value)) in found.columns.iter().zip(every_shape()) {
+        assert_eq!([from_column(column, 0), from_column(column, 1)], [value, Value::Null]);
+    }
+
+    add(&txn, 0, 1).await;
+    txn.commit().await.unwrap();
+    assert_eq!(stored_rows(&copy.open().await).await[0], (0, 1));
+}
+
+async fn put(place: &Place, key: &[u8], value: &[u8]) {
+    let db = Database::open(place.store(), &place.config).await.unwrap();
+    let txn = db.begin().unwrap();
+    txn.put(key, value).unwrap();
+    txn.commit().await.unwrap();
+    db.close().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_foreign_database_or_a_newer_format_is_refused_and_left_alone() {
+    for (key, value, words) in [
+        ("user:1", "Ada", "not a Slatebridge table store"),
+        ("format", "csv", "not a Slatebridge table store"),
+        ("format", "slatebridge-tables 2", "has format 2"),
+    ] {
+        let place = Place::new();
+        put(&place, key.as_bytes(), value.as_bytes()).await;
+        let before = place.list("").await;
+        assert_fails!(place.open_with(Options::default()).await, Error::Format(_), words);
+        assert_fails!(place.open_with(read_only()).await, Error::Format(_), words);
+        assert_eq!(place.list("").await, before);
+    }
+}
+
+#[tokio::test]
+async fn a_damaged_log_record_stops_readers_old_and_new() {
+    let place = Place::with_rows(&[(1, 1)]).await;
+    let store = place.open().await;
+    put(&place, &[&b"l"[..], &2_u64.to_be_bytes()].concat(), b"rubbish").await;
+    for _ in 0..2 {
+        assert_fails!(store.begin().await, Error::Store(_), "damaged: log record");
+    }
+    assert_fails!(place.open_with(read_only()).await, Error::Store(_), "damaged: log record");
+}

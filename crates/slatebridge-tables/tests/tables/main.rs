@@ -1,0 +1,16 @@
+//! The table store on real SlateDB. Several opens of one place stand in for processes.
+
+// Clippy exempts test functions from these, but not the helpers that they call.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod conflicts;
+mod costs;
+mod faults;
+mod formats;
+mod model;
+mod outcomes;
+mod sharing;
+mod support;
+mod transactions;
+mod upkeep;
+mod values;

@@ -1,0 +1,168 @@
+//! Short ways to say what every test needs. `t` is a table of (`id` key, `n`).
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::TryStreamExt;
+use slatebridge::object_store::memory::InMemory;
+use slatebridge::object_store::path::Path;
+use slatebridge::object_store::{ObjectMeta, ObjectStore};
+use slatebridge::{Config, Store};
+use slatebridge_tables::*;
+
+use crate::faults::Faults;
+
+pub const INT: Shape = Shape::Fixed { width: 8, order: Order::Signed };
+
+/// A bucket in memory.
+#[derive(Clone)]
+pub struct Place {
+    pub objects: Arc<dyn ObjectStore>,
+    pub config: Config,
+}
+
+impl Place {
+    pub fn new() -> Self {
+        Self { objects: Arc::new(InMemory::new()), config: Config::default() }
+    }
+
+    /// With a closed store that has `t`, holding `rows`.
+    pub async fn with_rows(rows: &[(i64, i64)]) -> Self {
+        let place = Self::new();
+        let store = place.open().await;
+        let txn = store.begin().await.unwrap();
+        txn.create_table(pairs("t")).unwrap();
+        insert(&txn, rows).await.unwrap();
+        txn.commit().await.unwrap();
+        store.close().await.unwrap();
+        place
+    }
+
+    pub fn store(&self) -> Store {
+        Store::new(self.objects.clone(), Path::ROOT)
+    }
+
+    pub async fn open(&self) -> TableStore {
+        self.open_with(Options::default()).await.unwrap()
+    }
+
+    pub async fn open_with(&self, options: Options) -> Result<TableStore> {
+        TableStore::open(self.store(), &self.config, options).await
+    }
+
+    pub async fn open_watched(&self, options: Options) -> (TableStore, Arc<Faults>) {
+        let faults = Faults::over(self.objects.clone());
+        let place = Self { objects: faults.clone(), ..self.clone() };
+        (place.open_with(options).await.unwrap(), faults)
+    }
+
+    pub async fn list(&self, folder: &str) -> Vec<ObjectMeta> {
+        self.objects.list(Some(&folder.into())).try_collect().await.unwrap()
+    }
+
+    /// How many times a writer has been opened.
+    pub async fn fences(&self) -> usize {
+        self.list("wal").await.iter().filter(|object| object.size == 0).count()
+    }
+}
+
+pub fn read_only() -> Options {
+    Options { read_only: true, ..Options::default() }
+}
+
+pub fn column(name: &str, shape: Shape) -> ColumnDef {
+    ColumnDef { name: name.into(), shape, host_type: "T".into(), default: None, not_null: false }
+}
+
+pub fn table(name: &str, columns: Vec<ColumnDef>, primary_key: Vec<usize>) -> TableDef {
+    TableDef { schema: "main".into(), name: name.into(), columns, primary_key }
+}
+
+pub fn pairs(name: &str) -> TableDef {
+    table(name, vec![column("id", INT), column("n", INT)], vec![0])
+}
+
+pub fn ints(values: impl IntoIterator<Item = i64>) -> Column {
+    let bytes: Vec<_> = values.into_iter().flat_map(i64::to_le_bytes).collect();
+    Column::new(bytes.len() / 8, None, Values::Fixed { width: 8, bytes }).unwrap()
+}
+
+pub fn int_at(column: &Column, row: usize) -> i64 {
+    i64::from_le_bytes(column.get(row).unwrap().try_into().unwrap())
+}
+
+pub fn equals(column: usize, value: i64) -> Filter {
+    Filter { column, test: Test::Compare(Comparison::Eq, value.to_le_bytes().into()) }
+}
+
+pub fn t(txn: &Transaction) -> TableId {
+    txn.table("main", "t").unwrap().id
+}
+
+pub async fn insert(txn: &Transaction, rows: &[(i64, i64)]) -> Result<()> {
+    let columns = vec![ints(rows.iter().map(|row| row.0)), ints(rows.iter().map(|row| row.1))];
+    txn.insert(t(txn), columns).await
+}
+
+/// The row ids and values of the rows of `t` that pass `filters`.
+pub async fn select(txn: &Transaction, filters: Vec<Filter>) -> Result<Vec<(u64, (i64, i64))>> {
+    let scan =
+        txn.scan(t(txn), ScanRequest { columns: vec![0, 1], filters, row_ids: true }).await?;
+    let mut found = Vec::new();
+    for part in 0..scan.parts() {
+        let Rows { len, columns, row_ids } = scan.read(part).await?;
+        let values = (0..len).map(|row| (int_at(&columns[0], row), int_at(&columns[1], row)));
+        found.extend(row_ids.into_iter().zip(values));
+    }
+    Ok(found)
+}
+
+pub async fn rows(txn: &Transaction) -> Vec<(i64, i64)> {
+    select(txn, Vec::new()).await.unwrap().into_iter().map(|(_, row)| row).collect()
+}
+
+pub async fn stored_rows(store: &TableStore) -> Vec<(i64, i64)> {
+    rows(&store.begin().await.unwrap()).await
+}
+
+/// Adds `amount` to `n` in the row with `id`.
+pub async fn add(txn: &Transaction, id: i64, amount: i64) {
+    let (row_id, (_, n)) = select(txn, vec![equals(0, id)]).await.unwrap()[0];
+    assert_eq!(txn.update(t(txn), &[row_id], vec![(1, ints([n + amount]))]).await.unwrap(), 1);
+}
+
+pub async fn delete(txn: &Transaction, id: i64) {
+    let (row_id, _) = select(txn, vec![equals(0, id)]).await.unwrap()[0];
+    assert_eq!(txn.delete(t(txn), &[row_id]).await.unwrap(), 1);
+}
+
+/// A transaction that has inserted `(id, 0)`.
+pub async fn inserting(store: &TableStore, id: i64) -> Transaction {
+    let txn = store.begin().await.unwrap();
+    insert(&txn, &[(id, 0)]).await.unwrap();
+    txn
+}
+
+pub async fn commit_row(store: &TableStore, id: i64) {
+    inserting(store, id).await.commit().await.unwrap();
+}
+
+/// Asserts that a result is an error of that variant, whose text has those words.
+macro_rules! assert_fails {
+    ($result:expr, $variant:pat, $words:expr) => {
+        match $result.map(drop) {
+            Err(error @ $variant) => assert!(error.to_string().contains($words), "{error}"),
+            other => panic!("unexpected {other:?}"),
+        }
+    };
+}
+pub(crate) use assert_fails;
+
+/// Waits for something that background work brings about.
+pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds().await {
+        assert!(Instant::now() < deadline, "it never came to hold");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
