@@ -25,6 +25,8 @@ pub struct Probe {
 }
 
 impl Probe {
+    fields!(interrupted, context);
+
     /// A probe that fires when `interrupted(context)` is not zero.
     ///
     /// # Safety

@@ -34,6 +34,8 @@ pub struct Completion {
 unsafe impl Send for Completion {}
 
 impl Completion {
+    fields!(context, succeeded, failed, release);
+
     /// # Safety
     /// Each function must be sound to call once with `context`, on any thread.
     pub unsafe fn new(

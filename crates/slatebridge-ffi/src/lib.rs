@@ -4,6 +4,15 @@
 //! with the types of [`ptr`], run a future of the core on the instance's
 //! [`Runtime`], and write the output.
 
+/// Publishes where the private fields of a C struct lie, for tests of the ABI.
+macro_rules! fields {
+    ($($field:ident),+) => {
+        /// Each field's name in C, and its offset.
+        pub const FIELDS: &'static [(&'static str, usize)] =
+            &[$((stringify!($field), std::mem::offset_of!(Self, $field))),+];
+    };
+}
+
 mod blocking;
 mod call;
 mod callback;

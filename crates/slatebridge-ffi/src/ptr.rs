@@ -205,6 +205,8 @@ pub struct Slice<'a, T = u8> {
 }
 
 impl<'a, T> Slice<'a, T> {
+    fields!(data, len);
+
     /// The items, where NULL is only allowed if there are none.
     pub fn get(&self, name: &str) -> Result<&'a [T]> {
         // SAFETY: a `Slice` comes from a slice, or from a host that promises one for `'a`.
@@ -245,10 +247,7 @@ pub struct Value {
 unsafe impl Send for Value {}
 
 impl Value {
-    /// The bytes; none if the value is cleared.
-    pub fn as_slice(&self) -> &[u8] {
-        self.owner.0.as_deref().map_or(&[], |bytes| bytes)
-    }
+    fields!(data, len, owner);
 }
 
 impl From<Bytes> for Value {
@@ -277,6 +276,8 @@ pub struct List<T, Source> {
 unsafe impl<T, Source: Send> Send for List<T, Source> {}
 
 impl<T, Source> List<T, Source> {
+    fields!(items, len, owner);
+
     /// Makes an item of each source. An item may keep [`View`]s of its source.
     pub fn new(sources: Vec<Source>, item: impl FnMut(&Source) -> T) -> Self {
         let items: Vec<T> = sources.iter().map(item).collect();
@@ -296,6 +297,10 @@ impl<T, Source> Default for List<T, Source> {
 pub struct View {
     data: *const u8,
     len: usize,
+}
+
+impl View {
+    fields!(data, len);
 }
 
 impl From<&[u8]> for View {
