@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use slatebridge_tables::*;
 
-use crate::faults::Faults;
+use crate::faulty_store::Faults;
 use crate::support::*;
 
 /// Leaves out what runs on timers: the turn's ticket, and SlateDB's manifest poll.
 fn wal_requests(faults: &Faults) -> Vec<String> {
-    let requests = faults.take_requests().into_iter().filter(|request| request.contains(" wal"));
+    let requests = take_requests(faults).into_iter().filter(|request| request.contains(" wal"));
     requests.map(|request| request.split(' ').next().unwrap().to_owned()).collect()
 }
 
@@ -17,7 +17,7 @@ fn wal_requests(faults: &Faults) -> Vec<String> {
 async fn a_lone_writer_pays_one_put_and_one_other_request_for_a_commit() {
     let (store, faults) = Place::with_rows(&[]).await.open_watched(Options::default()).await;
     commit_row(&store, 0).await;
-    faults.take_requests();
+    faults.forget_requests();
     // Enough commits for several merges, which must travel with them.
     for id in 1..100 {
         commit_row(&store, id).await;
@@ -31,7 +31,7 @@ async fn commits_that_arrive_together_share_a_put() {
     let (store, faults) = Place::with_rows(&[]).await.open_watched(Options::default()).await;
     commit_row(&store, 0).await;
     let txns = futures::future::join_all((1..20).map(|id| inserting(&store, id))).await;
-    faults.take_requests();
+    faults.forget_requests();
     futures::future::try_join_all(txns.iter().map(Transaction::commit)).await.unwrap();
     assert_eq!(wal_requests(&faults), ["PUT"]);
 }
@@ -43,13 +43,13 @@ async fn a_follower_pays_one_request_to_begin_and_catches_up_from_the_wal_alone(
     let (reader, faults) = place.open_watched(read_only()).await;
     stored_rows(&reader).await;
     // SlateDB's reader polls once in the background as it starts.
-    eventually(async || faults.take_requests().is_empty()).await;
+    eventually(async || take_requests(&faults).is_empty()).await;
     reader.begin().await.unwrap().commit().await.unwrap();
-    assert_eq!(faults.take_requests().len(), 1);
+    assert_eq!(take_requests(&faults).len(), 1);
 
     commit_row(&writer, 1).await;
     assert_eq!(stored_rows(&reader).await.len(), 2);
-    let requests = faults.take_requests();
+    let requests = take_requests(&faults);
     assert!(requests.len() <= 4 && requests.iter().all(|r| r.contains(" wal")), "{requests:?}");
 }
 
@@ -59,7 +59,7 @@ async fn allowing_staleness_saves_the_request_but_not_the_conflict() {
     let options = Options { max_staleness: Duration::MAX, ..Options::default() };
     let (stale, faults) = place.open_watched(options).await;
     commit_row(&place.open().await, 1).await;
-    faults.take_requests();
+    faults.forget_requests();
     let txn = inserting(&stale, 1).await;
     assert_eq!(wal_requests(&faults), [""; 0]);
     assert_fails!(txn.commit().await, Error::Conflict(_), "primary key");

@@ -5,7 +5,8 @@
 
 mod conflicts;
 mod costs;
-mod faults;
+#[path = "../../../../fixtures/faulty_store.rs"]
+mod faulty_store;
 mod formats;
 mod model;
 mod outcomes;

@@ -7,6 +7,7 @@ use slatebridge::object_store::ObjectStoreExt;
 use slatebridge::{Config, Store};
 use slatebridge_tables::*;
 
+use crate::faulty_store::{Fault, Request};
 use crate::support::*;
 
 #[tokio::test]
@@ -20,7 +21,7 @@ async fn reading_writes_nothing_and_fences_no_one() {
         commit_row(&writer, id).await;
         assert_eq!(stored_rows(&reader).await.last(), Some(&(id, 0)));
         reader.close().await.unwrap();
-        let requests = faults.take_requests();
+        let requests = take_requests(&faults);
         assert!(
             requests.iter().all(|r| r.starts_with("GET") || r.starts_with("LIST")),
             "{requests:?}"
@@ -75,6 +76,28 @@ async fn turns_go_in_the_order_of_arrival_and_pass_over_the_dead() {
     try_join_all(commits).await.unwrap();
     assert_eq!(stored_rows(&place.open().await).await, [(0, 0), (1, 0), (2, 0), (3, 0)]);
     eventually(async || place.list("turns").await.is_empty()).await;
+}
+
+#[tokio::test]
+async fn of_two_who_draw_the_same_number_the_slower_waits() {
+    // Tickets of one number are in random order, so it takes several tries to meet both.
+    for _ in 0..8 {
+        let place = Place::with_rows(&[]).await;
+        let (slow, slow_faults) = place.open_watched(Options::default()).await;
+        let (quick, quick_faults) = place.open_watched(Options::default()).await;
+        slow_faults.inject(Fault::Stall, |request| request.path.starts_with("turns/"));
+        quick_faults.inject(Fault::Stall, Request::writes_wal_data);
+        let first = tokio::spawn(async move { commit_row(&slow, 1).await });
+        eventually(async || slow_faults.hits() > 0).await;
+        let second = tokio::spawn(async move { commit_row(&quick, 2).await });
+        eventually(async || quick_faults.hits() > 0).await;
+        slow_faults.heal();
+        let looks = || slow_faults.trace().iter().filter(|r| r.starts_with("LIST turns")).count();
+        eventually(async || looks() > 4 || first.is_finished()).await;
+        quick_faults.heal();
+        try_join_all([first, second]).await.unwrap();
+        assert_eq!(stored_rows(&place.open().await).await, [(2, 0), (1, 0)]);
+    }
 }
 
 /// Moves money between accounts 0 to 3, and records each move under an id of its own.

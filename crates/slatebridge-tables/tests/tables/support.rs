@@ -10,7 +10,7 @@ use slatebridge::object_store::{ObjectMeta, ObjectStore};
 use slatebridge::{Config, Store};
 use slatebridge_tables::*;
 
-use crate::faults::Faults;
+use crate::faulty_store::{Faults, PATIENCE};
 
 pub const INT: Shape = Shape::Fixed { width: 8, order: Order::Signed };
 
@@ -50,10 +50,9 @@ impl Place {
         TableStore::open(self.store(), &self.config, options).await
     }
 
-    pub async fn open_watched(&self, options: Options) -> (TableStore, Arc<Faults>) {
-        let faults = Faults::over(self.objects.clone());
-        let place = Self { objects: faults.clone(), ..self.clone() };
-        (place.open_with(options).await.unwrap(), faults)
+    pub async fn open_watched(&self, options: Options) -> (TableStore, Faults) {
+        let faults = Faults::default();
+        (TableStore::open(faults.wrap(self.store()), &self.config, options).await.unwrap(), faults)
     }
 
     pub async fn list(&self, folder: &str) -> Vec<ObjectMeta> {
@@ -160,9 +159,16 @@ pub(crate) use assert_fails;
 
 /// Waits for something that background work brings about.
 pub async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + PATIENCE;
     while !holds().await {
         assert!(Instant::now() < deadline, "it never came to hold");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
+}
+
+/// The requests since the last call, such as `PUT wal/…`.
+pub fn take_requests(faults: &Faults) -> Vec<String> {
+    let requests = faults.trace();
+    faults.forget_requests();
+    requests
 }

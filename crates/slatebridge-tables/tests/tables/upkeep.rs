@@ -118,7 +118,7 @@ async fn processes_of_one_commit_each_still_merge_and_compact() {
         store.close().await.unwrap();
     }
     let (store, faults) = place.open_watched(read_only()).await;
-    let requests = faults.take_requests().len();
+    let requests = take_requests(&faults).len();
     assert!(requests < 150, "opening took {requests} requests");
     let txn = store.begin().await.unwrap();
     assert!(txn.scan(t(&txn), ScanRequest::default()).await.unwrap().parts() <= 33);

@@ -27,6 +27,8 @@ const ABANDONED: Duration = Duration::from_secs(5);
 /// The wait between two looks at the queue, for each ticket ahead.
 const POLL: Duration = Duration::from_millis(15);
 const SLOWEST_POLL: Duration = Duration::from_millis(200);
+/// A process gives way to those who arrive with it no more often than this.
+const REJOINS: u32 = 8;
 
 /// A place in a queue. Dropping it leaves the queue.
 pub(super) struct Ticket {
@@ -34,36 +36,54 @@ pub(super) struct Ticket {
     folder: Path,
     path: Path,
     lease: Arc<Mutex<Option<Instant>>>,
+    /// How many were behind it when it came first.
+    pub(super) behind: u32,
     _leave: DropGuard,
 }
 
 impl Ticket {
     /// Joins the queue in `folder`, and waits until no one is ahead.
     pub(super) async fn wait_in(shared: &Shared, folder: &str) -> Result<Self> {
-        let ticket = Self::join(shared, folder.into()).await?;
-        ticket.wait().await?;
-        Ok(ticket)
+        let (objects, folder) = (shared.store.objects(), Path::from(folder));
+        let mut tickets = list(&*objects, &folder).await?;
+        let mut rejoins = 0;
+        loop {
+            let mut ticket = Self::join(shared, folder.clone(), &tickets).await?;
+            tickets = list(&*objects, &folder).await?;
+            // One that took its number at the same moment and sorts later may have
+            // looked before this ticket was there, and believe that it is first.
+            if rejoins == REJOINS || tickets.iter().all(|meta| meta.location <= ticket.path) {
+                ticket.wait(tickets).await?;
+                return Ok(ticket);
+            }
+            rejoins += 1;
+        }
     }
 
-    async fn join(shared: &Shared, folder: Path) -> Result<Self> {
+    async fn join(shared: &Shared, folder: Path, tickets: &[ObjectMeta]) -> Result<Self> {
         let objects = shared.store.objects();
-        let last = list(&*objects, &folder).await?.iter().filter_map(number).max();
+        let last = tickets.iter().filter_map(number).max();
         let number = last.map_or(0, |last| last.saturating_add(1));
         let path = folder.clone().join(format!("{number:020}-{}", Uuid::new_v4().simple()));
         let left = CancellationToken::new();
         let lease = Arc::<Mutex<_>>::default();
-        let ticket =
-            Self { objects, folder, path, lease: lease.clone(), _leave: left.clone().drop_guard() };
+        let ticket = Self {
+            objects,
+            folder,
+            path,
+            lease: lease.clone(),
+            behind: 0,
+            _leave: left.clone().drop_guard(),
+        };
         shared.tasks.spawn(keep(ticket.objects.clone(), ticket.path.clone(), lease, left));
         patiently(|| ticket.objects.put(&ticket.path, "0".into())).await?;
         Ok(ticket)
     }
 
-    async fn wait(&self) -> Result<()> {
+    async fn wait(&mut self, mut tickets: Vec<ObjectMeta>) -> Result<()> {
         let mut seen: HashMap<Path, (ObjectMeta, Instant)> = HashMap::new();
+        let mut asked = Instant::now();
         loop {
-            let asked = Instant::now();
-            let tickets = list(&*self.objects, &self.folder).await?;
             let ours = tickets.iter().find(|meta| meta.location == self.path);
             let mut ahead = HashMap::new();
             for meta in tickets.iter().filter(|meta| meta.location < self.path) {
@@ -77,10 +97,13 @@ impl Ticket {
                 }
             }
             if ahead.is_empty() {
+                self.behind =
+                    tickets.iter().filter(|meta| meta.location > self.path).count() as u32;
                 return Ok(());
             }
             sleep((POLL * ahead.len() as u32).min(SLOWEST_POLL)).await;
-            seen = ahead;
+            (seen, asked) = (ahead, Instant::now());
+            tickets = list(&*self.objects, &self.folder).await?;
         }
     }
 

@@ -153,7 +153,10 @@ impl Role {
     pub fn note_commit(&mut self) {
         if let Some(turn) = &mut self.turn {
             let now = Instant::now();
-            let length = (turn.takeover * TURN_PER_TAKEOVER).clamp(SHORTEST_TURN, LONGEST_TURN);
+            // The last in a long queue must still get its turn well before its deadline.
+            let share = self.shared.config.timeout / 3 / (turn.ticket.behind + 1);
+            let length =
+                (turn.takeover * TURN_PER_TAKEOVER).min(share).clamp(SHORTEST_TURN, LONGEST_TURN);
             let first = *turn.first_commit.get_or_insert(now);
             turn.ends = (first + length).min(now + IDLE.max(turn.takeover));
         }
