@@ -7,30 +7,31 @@ sql_tests := "python3 -m pytest -q -p no:cacheprovider fixtures/sql"
 [group('build')]
 dist-duckdb:
     {{ with_cargo }} {{ fetch }} run duckdb-dev -- sh -euc 'cargo build --release --locked -p slatedb-duckdb; \
-        make --no-print-directory -C crates/slatedb-duckdb OUT="$PWD/dist/duckdb" \
+        flock "$CARGO_TARGET_DIR/duckdb-extension.lock" make --silent -C crates/slatedb-duckdb \
+        OUT="$PWD/dist/duckdb" \
         BUILD="$CARGO_TARGET_DIR/duckdb-extension" RUST_LIB="$CARGO_TARGET_DIR/release/libslatedb_duckdb.a"'
 
 # The SQL tests, with the real CLI, on local folders
 [group('test')]
 test-duckdb *args: dist-duckdb
-    {{ with_duckdb }} {{ sql_tests }} {{ args }}
+    {{ with_duckdb }} {{ sql_tests }} "$@"
 
 # The same and the fault tests, beside a MinIO on the host
 [group('test')]
 test-duckdb-minio *args: dist-duckdb
-    {{ with_duckdb }} container/with-minio.sh {{ sql_tests }} --s3 {{ args }}
+    {{ with_duckdb }} container/with-minio.sh {{ sql_tests }} --s3 "$@"
 
 # DuckLake's own tests on our catalog, if a copy is at DUCKLAKE_SUITE
 [group('test')]
 test-ducklake *names: dist-duckdb
-    {{ with_duckdb }} fixtures/sql/ducklake-suite.sh {{ names }}
+    {{ with_duckdb }} fixtures/sql/ducklake-suite.sh "$@"
 
 # The SQL and fault tests in the pod, on folders and MinIO
 [group('pod')]
 e2e-duckdb *args:
-    {{ in_pod }} duckdb-builder {{ sql_tests }} --s3 --junitxml /out/duckdb.xml {{ args }}
+    {{ in_pod }} duckdb-builder {{ sql_tests }} --s3 --junitxml /out/duckdb.xml "$@"
 
 # Make a small lake in a local folder, and travel in its time
 [group('build')]
 demo folder="out/demo": dist-duckdb
-    @{{ with_duckdb }} examples/duckdb/demo.sh {{ quote(folder) }}
+    @{{ with_duckdb }} examples/duckdb/demo.sh "$1"

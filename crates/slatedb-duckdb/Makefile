@@ -32,6 +32,7 @@ $(BUILD)/extension.cpp: FORCE
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(BUILD)/extension.o: $(BUILD)/extension.cpp
+	@echo "Compiling the C++ of the DuckDB extension" >&2
 	$(CXX) $(FLAGS) -I. -c $< -o $@
 
 # DuckDB's CLI exports no symbols, so the extension takes them from a libduckdb.so of the same version. The host may

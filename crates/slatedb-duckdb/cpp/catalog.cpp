@@ -101,7 +101,7 @@ void SlateCatalog::ScanSchemas(ClientContext &context, std::function<void(Schema
 }
 
 void SlateCatalog::DropSchema(ClientContext &context, DropInfo &info) {
-	const auto schema = GetSchema(context, info.name, info.if_not_found);
+	auto schema = GetSchema(context, info.name, info.if_not_found);
 	if (!schema) {
 		return;
 	}
