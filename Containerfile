@@ -67,11 +67,20 @@ RUN apt-install curl
 FROM client-base AS engine-base
 RUN apt-install ccache g++ libc6-dev libcurl4-openssl-dev
 
+# A group's env.sh holds its variables, which come from the pins.
+FROM client-base AS duckdb-base
+COPY container/fetch.py container/pins.toml /opt/fetch/
+RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
+    /opt/fetch/fetch.py install duckdb /opt/duckdb
+ENV SLATEDB_EXTENSION=/usr/local/lib/slatedb/slatedb.duckdb_extension
+ENTRYPOINT ["/bin/sh", "-c", ". /opt/duckdb/env.sh && exec \"$@\"", "sh"]
+
 # Copying one small file from a stage is what makes it part of the first pass.
 FROM scratch AS fetched
 COPY --from=crates /etc/debian_version /crates
 COPY --from=wiredtiger-source /etc/debian_version /wiredtiger-source
 COPY --from=engine-base /etc/debian_version /engine-base
+COPY --from=duckdb-base /etc/debian_version /duckdb-base
 
 # ---- Payloads ------------------------------------------------------------------------
 
@@ -93,6 +102,25 @@ RUN /src/container/install-capi.sh /built /install/usr/local \
 
 FROM scratch AS slatedb-capi
 COPY --from=capi-build /install /
+
+# Cargo has nothing left to do here. Asking it again keeps the large archive out of a layer.
+FROM rust-build AS duckdb-build
+RUN --mount=type=cache,target=/build --mount=type=cache,target=/var/cache/ccache \
+    . /opt/duckdb-dev/env.sh && /opt/cargo-build.sh /tmp/built libslatedb_duckdb.a \
+ && make --silent -C /src/crates/slatedb-duckdb CXX='ccache g++' BUILD=/tmp/built \
+      RUST_LIB=/tmp/built/libslatedb_duckdb.a OUT=/install/usr/local/lib/slatedb \
+ && /src/container/check-portable.sh /install/usr/local/lib/slatedb/* \
+ && install -Dm644 -t /install/usr/local/share/doc/slatedb-duckdb /src/LICENSE-* \
+ && rm -r /tmp/built
+
+FROM scratch AS slatedb-duckdb
+COPY --from=duckdb-build /install /
+
+# For `just asan` alone: no payload holds this library.
+FROM rust-build AS capi-instrumented
+COPY container/asan-rustc.sh /opt/
+RUN --mount=type=cache,target=/build \
+    RUSTC_WORKSPACE_WRAPPER=/opt/asan-rustc.sh /opt/cargo-build.sh /instrumented libslatedb_capi.so
 
 FROM wiredtiger-source AS wiredtiger-build
 COPY container/build-wiredtiger.sh container/check-portable.sh /opt/
@@ -120,6 +148,14 @@ FROM engine-base AS engine-builder
 COPY --from=engine-payloads /payloads/* /
 RUN ldconfig
 
+FROM duckdb-base AS duckdb-payloads
+COPY --from=payload-check / /
+COPY --from=slatedb-duckdb / /payloads/slatedb-duckdb/
+RUN /payload-check / /payloads/*
+
+FROM duckdb-base AS duckdb-builder
+COPY --from=duckdb-payloads /payloads/* /
+
 # What the tests run, built as an engine would build it.
 FROM engine-builder AS engine-tests
 COPY fixtures/link-test /fixtures/link-test
@@ -128,3 +164,6 @@ RUN --mount=type=cache,target=/var/cache/ccache \
     g++ -std=c++17 -Wall -Wextra -Werror -o /usr/local/bin/link-test /fixtures/link-test/link_test.cpp -lslatedb_capi -lwiredtiger \
  && make --silent -C /fixtures/spike -j"$(nproc)" CXX='ccache g++' \
  && mv /tmp/spike/spike /tmp/spike/spike-asan /usr/local/bin && rm -r /tmp/spike
+
+FROM engine-tests AS engine-asan
+COPY --from=capi-instrumented /instrumented /instrumented

@@ -11,7 +11,7 @@ set shell := ["bash", "-euo", "pipefail", "-c"]
 set positional-arguments
 
 import? 'just/dotnet.just'
-import? 'just/duckdb.just'
+import 'just/duckdb.just'
 import? 'just/jobs.just'
 import? 'just/licenses.just'
 import? 'just/zuul.just'
@@ -28,7 +28,7 @@ default:
 
 # Lint, then run every test that needs no container
 [group('test')]
-test: lint test-rust test-pipeline
+test: lint test-rust test-pipeline test-duckdb
 
 # Run the Rust tests
 [group('test')]
@@ -66,7 +66,7 @@ build:
 
 # Fill dist/ with libraries and packages that run on this host
 [group('build')]
-dist: dist-capi
+dist: dist-capi dist-duckdb
 
 [private]
 dist-capi:
@@ -75,7 +75,12 @@ dist-capi:
 # Build every image; BASE_IMAGE overrides the base
 [group('build')]
 images:
-    container/images.sh engine-tests engine-builder slatedb-capi wiredtiger payload-check
+    container/images.sh engine-tests engine-asan engine-builder duckdb-builder slatedb-capi slatedb-duckdb wiredtiger payload-check
+
+# Show that two cache-less builds of the C library's payload are byte-identical (slow)
+[group('build')]
+reproducible:
+    container/reproducible.sh
 
 # Start MinIO's pod, and wait until its bucket is usable
 [group('pod')]
@@ -89,7 +94,7 @@ down:
 
 # Run every end-to-end suite in the composed images, on files and on MinIO
 [group('pod')]
-e2e: link-test spike
+e2e: link-test spike e2e-duckdb
 
 # Run one program that uses both SlateDB and WiredTiger
 [group('pod')]
@@ -101,10 +106,11 @@ link-test:
 spike:
     {{ in_pod }} engine-tests fixtures/spike/run.sh spike
 
-# Run the spike under AddressSanitizer and LeakSanitizer
+# Run the spike under ASan, on the shipped library and on one with instrumented Rust
 [group('pod')]
 asan:
-    {{ in_pod }} engine-tests fixtures/spike/asan.sh ''
+    {{ in_pod }} engine-asan fixtures/spike/asan.sh ''
+    {{ in_pod }} --env=LD_LIBRARY_PATH=/instrumented engine-asan fixtures/spike/asan.sh heap-use-after-free
 
 # Measure commits beside a raw PUT and beside SlateDB's timer
 [group('pod')]

@@ -16,8 +16,19 @@ cd /build/src
 # Every path that reaches the output (/build, /opt) is fixed, which makes it reproducible.
 export CARGO_TARGET_DIR=/build/target CARGO_INCREMENTAL=0 SOURCE_DATE_EPOCH=0
 export CFLAGS=-fno-omit-frame-pointer
-cargo build --release --locked --offline --workspace
+packages=(--workspace)
+
+# A shared library has one file name however it was compiled. So a build through a
+# wrapper gets a folder of its own, which borrows the dependencies already built.
+if [[ -n ${RUSTC_WORKSPACE_WRAPPER:-} ]]; then
+  mkdir -p /build/target
+  rsync --archive --ignore-existing /build/target/ /build/target-wrapped/
+  CARGO_TARGET_DIR=/build/target-wrapped
+  packages=(--package slatedb-capi)
+fi
+
+cargo build --release --locked --offline "${packages[@]}"
 
 mkdir -p "$out"
-cd "$CARGO_TARGET_DIR/${CARGO_BUILD_TARGET:-}/release"
+cd "$CARGO_TARGET_DIR/release"
 cp "$@" "$out"

@@ -6,7 +6,6 @@ set -euo pipefail
 use_podman
 cd "$root"
 
-base=${BASE_IMAGE:-localhost/slatebridge/base:trixie}
 # podman keeps its cache mounts under TMPDIR.
 build_cache=${SLATEBRIDGE_IMAGE_CACHE:-$cache/images}
 mkdir -p "$cache" "$build_cache"
@@ -60,8 +59,7 @@ for stage in "$@"; do
   [[ -f $(stamp "$stage") && $(<"$(stamp "$stage")") == "$(state "$stage")" ]] || stale+=("$stage")
 done
 if ((${#stale[@]})); then
-  # Only this pass has a network. The host's CA bundle is a secret, so no layer keeps it.
-  build fetched --network=host --secret "id=ca,src=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}"
+  build fetched "${online[@]}"
   for stage in "${stale[@]}"; do
     build "$stage" --network=none
     state "$stage" >"$(stamp "$stage")"

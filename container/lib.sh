@@ -1,10 +1,13 @@
-# shellcheck shell=bash
-# Sourced by the scripts that run on the host.
+# shellcheck shell=bash disable=SC2034
+# Sourced by the scripts that run on the host, which use these variables.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 cache=${SLATEBRIDGE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/slatebridge}
 # Tags images and names the pod, so that two checkouts can run at once.
 checkout=$(sha256sum <<<"$root" | cut -c1-10)
+base=${BASE_IMAGE:-localhost/slatebridge/base:trixie}
+# For a build that downloads. The host's CA bundle is a secret, so no layer keeps it.
+online=(--network=host --secret "id=ca,src=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}")
 
 die() {
   echo "error: $*" >&2

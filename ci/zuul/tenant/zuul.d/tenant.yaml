@@ -1,0 +1,54 @@
+---
+# The least that a tenant must provide. `just zuul-check` and `just zuul-live` load this as
+# the config project.
+- pipeline:
+    name: check
+    manager: independent
+
+- pipeline:
+    name: vouched
+    manager: independent
+    trigger:
+      local:
+        - event: ref-updated
+
+- job:
+    name: base
+    parent: null
+    pre-run: playbooks/pre.yaml
+    post-run: playbooks/post.yaml
+    attempts: 1
+
+- nodeset:
+    name: debian-trixie
+    nodes:
+      - name: node
+        label: this-machine
+
+- image:
+    name: this-machine
+    type: cloud
+
+- flavor:
+    name: this-machine
+
+- label:
+    name: this-machine
+    image: this-machine
+    flavor: this-machine
+
+- section:
+    name: loopback
+    connection: static
+    flavors: [this-machine]
+    images: [this-machine]
+
+- provider:
+    name: loopback
+    section: loopback
+    labels: [this-machine]
+    nodes:
+      - name: 127.0.0.1
+        connection-port: 2222
+        username: zuul
+        label: this-machine

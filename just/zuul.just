@@ -1,0 +1,31 @@
+with_zuul := fetch + " run just zuul --"
+
+# Validate zuul.d/ with Zuul's scheduler, and check that its pipelines, playbooks and recipes exist
+[group('lint')]
+zuul-check: lint-playbooks
+    {{ with_zuul }} ci/zuul/check.py
+
+# Run a Zuul job's pre, run and post playbooks on this machine
+[group('pod')]
+zuul-run job:
+    {{ with_zuul }} ci/zuul/run.py {{ quote(job) }}
+
+# Run the licences job under a real Zuul scheduler and executor, with no network
+[group('test')]
+zuul-live: licenses
+    {{ with_zuul }} ci/zuul/live.py
+
+# Show that Zuul's scheduler rejects broken jobs
+[group('test')]
+zuul-selftest:
+    {{ with_zuul }} pytest -q -p no:cacheprovider --junitxml=out/zuul-selftest.xml ci/zuul/test_scheduler.py
+
+# Test our own rules for zuul.d/, and the playbooks
+[group('test')]
+test-zuul:
+    {{ with_zuul }} pytest -q -p no:cacheprovider --junitxml=out/test-zuul.xml ci/zuul --ignore ci/zuul/test_scheduler.py
+
+# Lint the Zuul playbooks
+[group('lint')]
+lint-playbooks:
+    {{ with_zuul }} ci/zuul/lint.sh

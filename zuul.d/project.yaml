@@ -1,0 +1,23 @@
+---
+- project:
+    check:
+      jobs:
+        - slatebridge-lint
+    vouched:
+      jobs:
+        - slatebridge-test:
+            voting: false
+        - slatebridge-e2e:
+            voting: false
+        - slatebridge-spike:
+            voting: false
+        - slatebridge-asan:
+            voting: false
+        - slatebridge-fencing:
+            voting: false
+        - slatebridge-durability:
+            voting: false
+        - slatebridge-faults:
+            voting: false
+        - slatebridge-licenses:
+            voting: false
