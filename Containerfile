@@ -75,14 +75,35 @@ RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=
 ENV SLATEDB_EXTENSION=/usr/local/lib/slatedb/slatedb.duckdb_extension
 ENTRYPOINT ["/bin/sh", "-c", ". /opt/duckdb/env.sh && exec \"$@\"", "sh"]
 
+FROM python AS dotnet-base
+RUN apt-install binutils
+COPY container/fetch.py container/pins.toml /opt/fetch/
+RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
+    /opt/fetch/fetch.py install dotnet /opt/dotnet
+ENTRYPOINT ["/bin/sh", "-c", ". /opt/dotnet/env.sh && exec \"$@\"", "sh"]
+
+FROM python AS pytest
+COPY container/fetch.py container/pins.toml /opt/fetch/
+RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
+    /opt/fetch/fetch.py install pytest /opt/pytest
+
 # Copying one small file from a stage is what makes it part of the first pass.
 FROM scratch AS fetched
 COPY --from=crates /etc/debian_version /crates
 COPY --from=wiredtiger-source /etc/debian_version /wiredtiger-source
 COPY --from=engine-base /etc/debian_version /engine-base
 COPY --from=duckdb-base /etc/debian_version /duckdb-base
+COPY --from=dotnet-base /etc/debian_version /dotnet-base
+COPY --from=pytest /etc/debian_version /pytest
 
 # ---- Payloads ------------------------------------------------------------------------
+
+# Notices and SBOMs follow from the manifests, so an edit to the sources leaves them be.
+FROM crates AS notices
+COPY LICENSE-APACHE LICENSE-MIT /manifests/
+COPY container/pins.toml /manifests/container/
+COPY ci/licenses /manifests/ci/licenses
+RUN /manifests/ci/licenses/notices.py --all /notices
 
 FROM crates AS workspace
 COPY container/cargo-build.sh /opt/
@@ -92,29 +113,67 @@ COPY crates /src/crates
 
 # The whole workspace in one go, so that every payload shares one build of SlateDB.
 FROM workspace AS rust-build
-RUN --mount=type=cache,target=/build /opt/cargo-build.sh /built payload-check libslatedb_capi.so
+RUN --mount=type=cache,target=/build /opt/cargo-build.sh /built payload-check
 COPY container/check-portable.sh container/install-capi.sh /src/container/
-COPY LICENSE-APACHE LICENSE-MIT /src/
+COPY --from=notices /notices /notices
 
+# Cargo has nothing left to do here and below. Asking it again keeps its large archives out of the layers.
 FROM rust-build AS capi-build
-RUN /src/container/install-capi.sh /built /install/usr/local \
- && /src/container/check-portable.sh /install/usr/local/lib/libslatedb_capi.so
+RUN --mount=type=cache,target=/build \
+    /opt/cargo-build.sh /tmp/built libslatedb_capi.so libslatedb_capi.a \
+ && /src/container/install-capi.sh /tmp/built /notices/slatedb-capi /install/usr/local \
+ && /src/container/check-portable.sh /install/usr/local/lib/libslatedb_capi.so \
+ && rm -r /tmp/built
 
 FROM scratch AS slatedb-capi
 COPY --from=capi-build /install /
 
-# Cargo has nothing left to do here. Asking it again keeps the large archive out of a layer.
 FROM rust-build AS duckdb-build
 RUN --mount=type=cache,target=/build --mount=type=cache,target=/var/cache/ccache \
     . /opt/duckdb-dev/env.sh && /opt/cargo-build.sh /tmp/built libslatedb_duckdb.a \
  && make --silent -C /src/crates/slatedb-duckdb CXX='ccache g++' BUILD=/tmp/built \
       RUST_LIB=/tmp/built/libslatedb_duckdb.a OUT=/install/usr/local/lib/slatedb \
  && /src/container/check-portable.sh /install/usr/local/lib/slatedb/* \
- && install -Dm644 -t /install/usr/local/share/doc/slatedb-duckdb /src/LICENSE-* \
+ && install -Dm644 -t /install/usr/local/share/doc/slatedb-duckdb /notices/slatedb-duckdb/* \
  && rm -r /tmp/built
 
 FROM scratch AS slatedb-duckdb
 COPY --from=duckdb-build /install /
+
+# For `just release` alone: the extension as one file, with DuckDB's core inside. That
+# core takes most of an hour of CPU, once for each version of DuckDB.
+FROM rust AS duckdb-core
+COPY crates/slatedb-duckdb/duckdb-static.mk /opt/
+RUN --mount=type=cache,target=/var/cache/ccache \
+    . /opt/duckdb-dev/env.sh \
+ && make -f /opt/duckdb-static.mk -j"$(nproc)" CXX='ccache g++' BUILD=/tmp/duckdb OUT=/libduckdb_core.a \
+ && rm -r /tmp/duckdb
+
+FROM rust-build AS duckdb-static-build
+COPY --from=duckdb-core /libduckdb_core.a /tmp/built/
+RUN --mount=type=cache,target=/build --mount=type=cache,target=/var/cache/ccache \
+    . /opt/duckdb-dev/env.sh && /opt/cargo-build.sh /tmp/built libslatedb_duckdb.a \
+ && make --silent -C /src/crates/slatedb-duckdb CXX='ccache g++' BUILD=/tmp/built \
+      RUST_LIB=/tmp/built/libslatedb_duckdb.a DUCKDB_CORE=/tmp/built/libduckdb_core.a OUT=/install/usr/local/lib/slatedb \
+ && /src/container/check-portable.sh /install/usr/local/lib/slatedb/* \
+ && install -Dm644 -t /install/usr/local/share/doc/slatedb-duckdb /notices/slatedb-duckdb/* \
+ && rm -r /tmp/built
+
+FROM scratch AS slatedb-duckdb-static
+COPY --from=duckdb-static-build /install /
+
+FROM dotnet-base AS dotnet-build
+COPY Cargo.toml /src/
+COPY docs/dotnet.md /src/docs/
+COPY bindings/dotnet/Directory.Build.props bindings/dotnet/pack.sh /src/bindings/dotnet/
+COPY bindings/dotnet/src /src/bindings/dotnet/src
+COPY --from=notices /notices/slatebridge-dotnet /install/usr/local/share/doc/slatebridge-dotnet
+COPY --from=slatedb-capi /usr/local/lib/libslatedb_capi.so.1 /tmp/
+RUN . /opt/dotnet/env.sh && /src/bindings/dotnet/pack.sh /tmp/libslatedb_capi.so.1 \
+      /install/usr/local/share/doc/slatebridge-dotnet /install/usr/local/share/nuget
+
+FROM scratch AS slatebridge-dotnet
+COPY --from=dotnet-build /install /
 
 # For `just asan` alone: no payload holds this library.
 FROM rust-build AS capi-instrumented
@@ -148,13 +207,24 @@ FROM engine-base AS engine-builder
 COPY --from=engine-payloads /payloads/* /
 RUN ldconfig
 
+# The C library is here for the jobs, which put both hosts through the same faults.
 FROM duckdb-base AS duckdb-payloads
 COPY --from=payload-check / /
+COPY --from=slatedb-capi / /payloads/slatedb-capi/
 COPY --from=slatedb-duckdb / /payloads/slatedb-duckdb/
 RUN /payload-check / /payloads/*
 
 FROM duckdb-base AS duckdb-builder
 COPY --from=duckdb-payloads /payloads/* /
+RUN ldconfig
+
+FROM dotnet-base AS dotnet-payloads
+COPY --from=payload-check / /
+COPY --from=slatebridge-dotnet / /payloads/slatebridge-dotnet/
+RUN /payload-check / /payloads/*
+
+FROM dotnet-base AS dotnet-builder
+COPY --from=dotnet-payloads /payloads/* /
 
 # What the tests run, built as an engine would build it.
 FROM engine-builder AS engine-tests
@@ -166,4 +236,5 @@ RUN --mount=type=cache,target=/var/cache/ccache \
  && mv /tmp/spike/spike /tmp/spike/spike-asan /usr/local/bin && rm -r /tmp/spike
 
 FROM engine-tests AS engine-asan
-COPY --from=capi-instrumented /instrumented /instrumented
+COPY --from=pytest /opt/pytest /opt/pytest
+COPY --from=capi-instrumented /instrumented/libslatedb_capi.so /instrumented/libslatedb_capi.so.1

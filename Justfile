@@ -2,22 +2,23 @@
 #
 # The images, from the Containerfile:
 #
-#   base ─ pinned toolchain ─┬─ slatedb-capi ─┐ payloads
-#                            └─ wiredtiger ───┴─ payload-check ─ engine-builder ─ engine-tests
+#   base ─ pinned toolchain ─┬─ wiredtiger ─────────┐ payloads       builders
+#                            ├─ slatedb-capi ───────┤              ┌─ engine-builder ─ engine-tests
+#                            ├─ slatedb-duckdb ─────┼─ payload- ───┼─ duckdb-builder
+#                            └─ slatebridge-dotnet ─┘  check       └─ dotnet-builder
 #
 # Jobs run in those images, in a pod whose only network is its own MinIO.
 
 set shell := ["bash", "-euo", "pipefail", "-c"]
 set positional-arguments
 
-import? 'just/dotnet.just'
 import 'just/duckdb.just'
-import? 'just/jobs.just'
-import? 'just/licenses.just'
-import? 'just/zuul.just'
+import 'just/dotnet.just'
+import 'just/jobs.just'
+import 'just/bench.just'
+import 'just/licenses.just'
+import 'just/zuul.just'
 
-cache := shell('. container/lib.sh && echo "$cache"')
-build_dir := shell('. container/lib.sh && echo "$cache/build/$checkout"')
 fetch := "container/fetch.py"
 with_cargo := "container/with-cargo.sh"
 in_pod := "container/pod.sh run"
@@ -28,7 +29,7 @@ default:
 
 # Lint, then run every test that needs no container
 [group('test')]
-test: lint test-rust test-pipeline test-duckdb
+test: lint test-rust test-pipeline test-duckdb test-dotnet test-licenses test-zuul
 
 # Run the Rust tests
 [group('test')]
@@ -42,7 +43,7 @@ test-pipeline:
 
 # Run every linter, with warnings as errors
 [group('lint')]
-lint: lint-scripts lint-rust
+lint: lint-scripts lint-playbooks lint-rust
 
 [private]
 lint-rust:
@@ -62,20 +63,27 @@ fmt:
 # Build the workspace on the host
 [group('build')]
 build:
-    {{ with_cargo }} cargo build --release --locked --workspace
+    {{ with_cargo }} cargo build --release --locked --workspace --exclude slatebridge-bench
 
 # Fill dist/ with libraries and packages that run on this host
 [group('build')]
-dist: dist-capi dist-duckdb
+dist: dist-capi dist-duckdb dist-dotnet
 
 [private]
-dist-capi:
-    {{ with_cargo }} bash -c 'just build && container/install-capi.sh "$CARGO_TARGET_DIR/release" dist'
+dist-capi: dist-licenses (install justfile_directory() / "dist")
+
+# Install the C library, its headers, and its pkg-config and CMake files under PREFIX
+[group('build')]
+install prefix: build dist-licenses
+    cd {{ quote(invocation_directory()) }} && {{ quote(justfile_directory() / with_cargo) }} sh -c \
+        '"$0/container/install-capi.sh" "$CARGO_TARGET_DIR/release" "$0/dist/share/doc/slatedb-capi" "$1"' \
+        {{ quote(justfile_directory()) }} "$1"
 
 # Build every image; BASE_IMAGE overrides the base
 [group('build')]
 images:
-    container/images.sh engine-tests engine-asan engine-builder duckdb-builder slatedb-capi slatedb-duckdb wiredtiger payload-check
+    container/images.sh engine-tests engine-asan engine-builder duckdb-builder dotnet-builder \
+        slatedb-capi slatedb-duckdb slatebridge-dotnet wiredtiger payload-check
 
 # Show that two cache-less builds of the C library's payload are byte-identical (slow)
 [group('build')]
@@ -94,7 +102,7 @@ down:
 
 # Run every end-to-end suite in the composed images, on files and on MinIO
 [group('pod')]
-e2e: link-test spike e2e-duckdb
+e2e: link-test spike e2e-duckdb e2e-dotnet
 
 # Run one program that uses both SlateDB and WiredTiger
 [group('pod')]
@@ -105,14 +113,3 @@ link-test:
 [group('pod')]
 spike:
     {{ in_pod }} engine-tests fixtures/spike/run.sh spike
-
-# Run the spike under ASan, on the shipped library and on one with instrumented Rust
-[group('pod')]
-asan:
-    {{ in_pod }} engine-asan fixtures/spike/asan.sh ''
-    {{ in_pod }} --env=LD_LIBRARY_PATH=/instrumented engine-asan fixtures/spike/asan.sh heap-use-after-free
-
-# Measure commits beside a raw PUT and beside SlateDB's timer
-[group('pod')]
-bench:
-    {{ in_pod }} engine-builder bench/commit.sh

@@ -1,13 +1,12 @@
 # The DuckDB extension. docs/duckdb.md describes it.
 
 with_duckdb := "SLATEDB_EXTENSION=" + quote(justfile_directory() / "dist/duckdb/slatedb.duckdb_extension") + " PYTHONDONTWRITEBYTECODE=1 " + fetch + " run duckdb --"
-sql_tests := "python3 -m pytest -q -p no:cacheprovider fixtures/sql"
+sql_tests := "python3 -m pytest fixtures/sql"
 
 # Build dist/duckdb: the extension, and the libduckdb.so that it links to
 [group('build')]
-dist-duckdb:
-    {{ with_cargo }} {{ fetch }} run duckdb-dev -- sh -euc 'cargo build --release --locked -p slatedb-duckdb; \
-        flock "$CARGO_TARGET_DIR/duckdb-extension.lock" make --silent -C crates/slatedb-duckdb \
+dist-duckdb: build
+    {{ with_cargo }} {{ fetch }} run duckdb-dev -- sh -euc 'flock "$CARGO_TARGET_DIR/duckdb-extension.lock" make --silent -C crates/slatedb-duckdb \
         OUT="$PWD/dist/duckdb" \
         BUILD="$CARGO_TARGET_DIR/duckdb-extension" RUST_LIB="$CARGO_TARGET_DIR/release/libslatedb_duckdb.a"'
 
@@ -16,7 +15,7 @@ dist-duckdb:
 test-duckdb *args: dist-duckdb
     {{ with_duckdb }} {{ sql_tests }} "$@"
 
-# The same and the fault tests, beside a MinIO on the host
+# The same, beside a MinIO on the host
 [group('test')]
 test-duckdb-minio *args: dist-duckdb
     {{ with_duckdb }} container/with-minio.sh {{ sql_tests }} --s3 "$@"
@@ -26,10 +25,10 @@ test-duckdb-minio *args: dist-duckdb
 test-ducklake *names: dist-duckdb
     {{ with_duckdb }} fixtures/sql/ducklake-suite.sh "$@"
 
-# The SQL and fault tests in the pod, on folders and MinIO
+# The SQL tests in the pod, on folders and MinIO
 [group('pod')]
 e2e-duckdb *args:
-    {{ in_pod }} duckdb-builder {{ sql_tests }} --s3 --junitxml /out/duckdb.xml "$@"
+    {{ in_pod }} duckdb-builder {{ job }} duckdb --s3 fixtures/sql "$@"
 
 # Make a small lake in a local folder, and travel in its time
 [group('build')]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""notices.py ARTIFACT FOLDER writes an artifact's inventory, third-party notices and SBOM.
+"""notices.py ARTIFACT FOLDER writes an artifact's licences, inventory, third-party notices and SBOM.
 
 With --all for ARTIFACT, each artifact gets a folder of its own under FOLDER.
 It needs cargo and the fetched crates, but no network. The output holds no date and no local path.
@@ -83,6 +83,8 @@ def write(artifact: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
+    for ours in ROOT.glob("LICENSE-*"):
+        (folder / ours.name).write_bytes(ours.read_bytes())
 
 
 def main(arguments: list[str]) -> None:

@@ -59,7 +59,13 @@ def written(tmp_path_factory):
 
 def test_the_files_are_reproducible_and_name_no_local_path(written):
     assert written[0] == written[1]
-    assert sorted(written[0]) == ["THIRD-PARTY-NOTICES.txt", "inventory.tsv", "sbom.cdx.json"]
+    assert sorted(written[0]) == [
+        "LICENSE-APACHE",
+        "LICENSE-MIT",
+        "THIRD-PARTY-NOTICES.txt",
+        "inventory.tsv",
+        "sbom.cdx.json",
+    ]
     assert not [name for name, text in written[0].items() if f"{ROOT}/" in text or "registry/src" in text]
 
 

@@ -5,6 +5,7 @@
 #   DUCKDB_VERSION  of both
 #   RUST_LIB        libslatedb_duckdb.a, from `cargo build --release -p slatedb-duckdb`
 #   BUILD           a folder for objects, outside the checkout
+#   DUCKDB_CORE     optional: the archive of duckdb-static.mk, to link in instead of libduckdb.so
 #
 # The target `objects` compiles only the C++, and needs only DUCKDB_SRC and BUILD.
 
@@ -20,7 +21,7 @@ FLAGS = -std=c++17 -DNDEBUG -DDUCKDB_BUILD_LOADABLE_EXTENSION -fPIC -fvisibility
 
 .DELETE_ON_ERROR:
 .PHONY: extension objects FORCE
-extension: $(OUT)/slatedb.duckdb_extension $(OUT)/libduckdb.so
+extension: $(OUT)/slatedb.duckdb_extension
 objects: $(BUILD)/extension.o
 
 # Parsing DuckDB's headers costs more than all of our code, so the sources are compiled as one unit. That unit holds a
@@ -35,10 +36,11 @@ $(BUILD)/extension.o: $(BUILD)/extension.cpp
 	@echo "Compiling the C++ of the DuckDB extension" >&2
 	$(CXX) $(FLAGS) -I. -c $< -o $@
 
-# DuckDB's CLI exports no symbols, so the extension takes them from a libduckdb.so of the same version. The host may
+# DuckDB's CLI exports no symbols, so the extension takes them from a DuckDB of the same version. The host may
 # have the file mapped, so the new one replaces it and never overwrites it.
-$(OUT)/slatedb.duckdb_extension: $(BUILD)/extension.o $(RUST_LIB) | $(OUT)/libduckdb.so
-	$(CXX) -shared $(LDFLAGS) $< $(call need,RUST_LIB) -L$(OUT) -lduckdb -lpthread -ldl -lm -o $@.new \
+$(OUT)/slatedb.duckdb_extension: $(BUILD)/extension.o $(RUST_LIB) $(or $(DUCKDB_CORE),$(OUT)/libduckdb.so)
+	mkdir -p $(call need,OUT)
+	$(CXX) -shared $(LDFLAGS) $< $(call need,RUST_LIB) $(or $(DUCKDB_CORE),-L$(OUT) -lduckdb) -lpthread -ldl -lm -o $@.new \
 		-Wl,-rpath,'$$ORIGIN',--version-script=exports.map,--gc-sections,--no-undefined,-z,nodelete
 	./footer.sh $(VERSION) $(call need,DUCKDB_VERSION) $(PLATFORM) >>$@.new
 	mv $@.new $@

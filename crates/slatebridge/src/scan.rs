@@ -222,6 +222,12 @@ impl Scan {
         Ok(std::mem::replace(&mut self.gathered, later).into())
     }
 
+    /// Whether the scan is known to have no row left, without asking the store.
+    pub fn has_ended(&self) -> bool {
+        let ended = |at: &Cursor| at.stored.is_none() && at.waiting.is_none() && at.own.is_none();
+        self.gathered.is_empty() && self.cursor.as_deref().is_some_and(ended)
+    }
+
     async fn advance(&mut self) -> Result<Option<Row>> {
         let mut cursor = match self.cursor.take() {
             Some(cursor) if self.yielded_bytes < cursor.shift_at => cursor,

@@ -10,6 +10,9 @@
 extern "C" {
 #endif
 
+/* 0 or 1, in one byte for every compiler and language. */
+typedef uint8_t slatedb_bool_t;
+
 typedef struct {
   slatedb_slice_t key;
   slatedb_slice_t value;
@@ -21,6 +24,8 @@ typedef struct {
   const slatedb_row_t *items;
   size_t len;
   void *owner;
+  /* If set, no row follows, which saves asking. If not, there may still be none. */
+  slatedb_bool_t last;
 } slatedb_rows_t;
 
 /* Gives the next max_rows rows, or fewer at the end or once they hold 1 MiB. With

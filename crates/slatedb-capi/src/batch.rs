@@ -20,7 +20,12 @@ pub struct Row {
 }
 
 /// `slatedb_rows_t`.
-pub type Rows = List<Row, slatebridge::Row>;
+#[repr(C)]
+#[derive(Debug, Default)]
+pub struct Rows {
+    pub list: List<Row, slatebridge::Row>,
+    pub last: u8,
+}
 
 pub(crate) fn next_batch(
     cursor: &Cursor,
@@ -32,7 +37,9 @@ pub(crate) fn next_batch(
         if rows.is_empty() {
             return Err(end_of_scan());
         }
-        Ok(List::new(rows, |row| Row { key: row.key[..].into(), value: row.value[..].into() }))
+        let list =
+            List::new(rows, |row| Row { key: row.key[..].into(), value: row.value[..].into() });
+        Ok(Rows { list, last: scan.has_ended().into() })
     })
 }
 

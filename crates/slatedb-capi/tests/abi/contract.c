@@ -336,7 +336,7 @@ static void every_pending_call_has_one_outcome(void) {
   slatedb_txn_t *txn = begin(db);
   OK(slatedb_txn_scan(txn, NULL, 0, NULL, 0, 0, &scan, &err));
   OK(slatedb_scan_next_batch(scan, (size_t)-1, NULL, &rows, &err));
-  CHECK(rows.len == COMMITS);
+  CHECK(rows.len == COMMITS && rows.last);
   slatedb_rows_free(&rows);
   FAILS(NOT_FOUND, "rows", slatedb_scan_next_batch(scan, 1, NULL, &rows, &err));
   OK(slatedb_scan_close(scan, &err));

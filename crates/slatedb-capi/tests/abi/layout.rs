@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::mem::offset_of;
 
 use slatebridge::{Code, Kind};
-use slatebridge_ffi::ptr::{Slice, Value, View};
+use slatebridge_ffi::ptr::{List, Slice, Value, View};
 use slatebridge_ffi::{Completion, OK, PENDING, Probe};
 use slatedb_capi::{Checkpoint, CheckpointId, Checkpoints, Row, Rows, Wait, slatedb_capi_version};
 
@@ -56,12 +56,15 @@ fn rust_has_the_published_layout() {
     public!("slatedb_row_t", Row, key, value);
     public!("slatedb_checkpoint_id_t", CheckpointId, text);
     public!("slatedb_checkpoint_t", Checkpoint, name, created_ms, expires_ms, id);
+    public!("slatedb_rows_t", Rows, last);
     public!("slatedb_wait_t", Wait, timeout_ms);
     assert_eq!((offset_of!(Wait, probe), View::FIELDS), (0, <Slice>::FIELDS));
     layout("slatedb_wait_t", size_of::<Wait>(), Probe::FIELDS);
     layout("slatedb_slice_t", size_of::<Slice>(), <Slice>::FIELDS);
     layout("slatedb_value_t", size_of::<Value>(), Value::FIELDS);
-    layout("slatedb_rows_t", size_of::<Rows>(), Rows::FIELDS);
+    assert_eq!(offset_of!(Rows, list), 0);
+    layout("slatedb_rows_t", size_of::<Rows>(), List::<Row, slatebridge::Row>::FIELDS);
+    layout("slatedb_bool_t", size_of_val(&Rows::default().last), &[]);
     layout("slatedb_checkpoints_t", size_of::<Checkpoints>(), Checkpoints::FIELDS);
     layout("slatedb_completion_t", size_of::<Completion>(), Completion::FIELDS);
 

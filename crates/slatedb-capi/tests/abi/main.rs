@@ -39,10 +39,9 @@ fn run_c(source: &Path) -> String {
     let mut cc = Command::new("cc");
     cc.args(STRICT).args(["-std=c99", "-pthread", "-I"]).arg(Path::new(CRATE).join("include"));
     stdout(cc.arg(source).arg(library()).arg("-o").arg(&program));
+    std::os::unix::fs::symlink(library(), scratch.path().join("libslatedb_capi.so.1")).unwrap();
     stdout(
-        Command::new(program)
-            .arg(scratch.path().join("db"))
-            .env("LD_LIBRARY_PATH", library().parent().unwrap()),
+        Command::new(program).arg(scratch.path().join("db")).env("LD_LIBRARY_PATH", scratch.path()),
     )
 }
 

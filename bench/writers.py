@@ -4,20 +4,17 @@ Each process is the stock CLI with DuckLake's default settings, and is attached 
 
 import argparse
 import os
-import shutil
-import socket
 import statistics
-import subprocess
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from shell import Shell, SqlError, quoted, s3_secret
+from catalogs import lake, postgres
+from shell import Shell, SqlError
 
 
 @dataclass(frozen=True)
@@ -27,44 +24,7 @@ class Run:
     failed: int
 
 
-@contextmanager
-def postgres() -> Iterator[Callable[[], str]]:
-    """A throwaway server on loopback with its default durability. Yields a maker of empty catalogs."""
-    servers = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"))
-    if not servers:
-        raise SystemExit("this benchmark needs PostgreSQL: apt-get install postgresql")
-    tools = servers[-1].parent
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(tool: str, *arguments: str) -> None:
-            subprocess.run([tools / tool, *arguments], cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        def catalog() -> str:
-            name = f"lake_{uuid.uuid4().hex}"
-            run("createdb", "-h", "127.0.0.1", "-p", str(port), "-U", "bench", name)
-            return f"postgres:host=127.0.0.1 port={port} user=bench dbname={name}"
-
-        if user:
-            shutil.chown(folder, user)
-        run("initdb", "-D", "data", "-U", "bench", "-A", "trust", "--locale", "C", "-E", "UTF8")
-        options = f"-h 127.0.0.1 -p {port} -k '' -N 300"
-        run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
-        try:
-            yield catalog
-        finally:
-            run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
-
-
 def measure(catalog: str, folder: Path, processes: int, commits: int) -> Run:
-    def attach(name: str) -> Shell:
-        shell = Shell(folder / name)
-        shell(f"LOAD {quoted(os.environ['DUCKDB_POSTGRES'])}; {s3_secret()}")
-        shell(f"ATTACH {quoted(f'ducklake:{catalog}')} AS lake (DATA_PATH {quoted(folder / 'data')}, READ_WRITE)")
-        return shell
-
     def write(shell: Shell) -> list[float]:
         waits = []
         for row in range(commits):
@@ -76,9 +36,9 @@ def measure(catalog: str, folder: Path, processes: int, commits: int) -> Run:
             waits.append(time.monotonic() - sent)
         return waits
 
-    witness = attach("witness")
+    witness = lake(folder, catalog)
     witness("CREATE TABLE lake.t (process INTEGER, n INTEGER)")
-    shells = [attach(str(process)) for process in range(processes)]
+    shells = [lake(folder, catalog) for _ in range(processes)]
     began = time.monotonic()
     with ThreadPoolExecutor(processes) as pool:
         waits = [wait for part in pool.map(write, shells) for wait in part]

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Times `just images` in a copy of the checkout: with no layer, download or compiler cache; with nothing changed; and
+# after a one-line change in the core.
+set -euo pipefail
+# shellcheck source=container/lib.sh
+. "$(dirname "$0")/../container/lib.sh"
+scratch=$(mktemp -d "$cache/bench-images.XXXXXX")
+trap 'rm -rf "$scratch" 2>/dev/null || podman unshare rm -rf "$scratch"' EXIT
+
+mkdir "$scratch/checkout"
+git -C "$root" ls-files -z --cached --others --exclude-standard | tar -C "$root" --null -cT - | tar -C "$scratch/checkout" -x
+cd "$scratch/checkout"
+# Every stage descends from the one that copies this file, so no layer is found again.
+echo "# $scratch" >>container/apt-install.sh
+export SLATEBRIDGE_IMAGE_CACHE=$scratch/cache
+
+seconds() {
+  local began=$SECONDS
+  just images >&2
+  echo $((SECONDS - began))
+}
+cold=$(seconds)
+unchanged=$(seconds)
+sed -i 's/^const BATCH_BYTES: usize = 1 << 20;/const BATCH_BYTES: usize = 1 << 19;/' crates/slatebridge/src/scan.rs
+cmp -s crates/slatebridge/src/scan.rs "$root/crates/slatebridge/src/scan.rs" && die "the line to change is gone"
+changed=$(seconds)
+
+just clean-images >&2
+echo "cold $cold s; nothing changed $unchanged s; one line changed $changed s, $((100 * changed / cold))% of cold"

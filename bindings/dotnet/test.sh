@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# test.sh FEED REPORTS [URL] tests the package in the folder FEED, on a local folder and under URL, and writes JUnit
+# files to the folder REPORTS.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir -p "$2"
+
+"$here/build-app.sh" "$1" "$here/tests" "$scratch/tests"
+
+dotnet new console --no-restore --no-update-check --output "$scratch/example" >/dev/null
+dotnet add "$scratch/example" package Slatebridge --no-restore >/dev/null
+
+for url in "file://$scratch/store" ${3:+"$3/dotnet-$(date +%s%N)"}; do
+  echo "== .NET on $url"
+  timeout 1200 dotnet "$scratch/tests/Slatebridge.Tests.dll" "$url" "$2/dotnet-${url%%:*}.xml"
+
+  # shellcheck disable=SC2016
+  sed -n '/^```csharp$/,/^```$/{/^```/!p}' "$here/../../README.md" | sed "s|s3://bucket|$url|" >"$scratch/example/Program.cs"
+  "$here/build-app.sh" "$1" "$scratch/example" "$scratch/app"
+  diff <(dotnet "$scratch/app/example.dll") <(echo '42 paid')
+  echo "ok: the README's example, in a new console app"
+done

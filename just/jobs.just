@@ -1,0 +1,30 @@
+# Jobs that try to break a guarantee. docs/jobs.md describes them.
+
+export SLATEBRIDGE_JOB_SEED := env("SLATEBRIDGE_JOB_SEED", "1")
+job := "fixtures/jobs/run.sh"
+
+# Run the spike and the callback ABI under ASan, on the shipped library and on one with instrumented Rust
+[group('jobs')]
+asan:
+    {{ in_pod }} --env=PATH=/opt/pytest/bin:/usr/local/bin:/usr/bin:/bin engine-asan \
+        {{ job }} asan --noconftest -v -o junit_logging=system-out fixtures/jobs/test_asan.py
+
+# Kill writers and MinIO with kill -9, and lose nothing
+[group('jobs')]
+durability:
+    SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-100} {{ in_pod }} \
+        --volume="$({{ fetch }} path minio)/bin/minio:/usr/local/bin/minio:ro" duckdb-builder \
+        {{ job }} durability --s3 fixtures/jobs/test_durability_*.py
+
+# Take over from busy, stopped and blocked writers; and share tables among processes that fail
+[group('jobs')]
+fencing:
+    SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
+        {{ job }} fencing --s3 fixtures/jobs/test_fencing*.py
+
+# Put the store, the disk and the process through faults, and be told the truth
+[group('jobs')]
+faults:
+    SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} --cap-drop=DAC_OVERRIDE \
+        --tmpfs=/small:size=16m --env=SLATEBRIDGE_SMALL_DISK=/small duckdb-builder \
+        {{ job }} faults --s3 fixtures/jobs/test_faults_*.py
