@@ -10,6 +10,7 @@ ARG BASE_IMAGE=localhost/slatebridge/base:trixie
 # ---- Stages that download ------------------------------------------------------------
 
 FROM ${BASE_IMAGE} AS base
+LABEL org.slatebridge.stage=1
 COPY container/apt-install.sh /usr/local/sbin/apt-install
 
 # While a step downloads, the host's CA bundle is mounted over the image's own, for hosts

@@ -18,6 +18,7 @@ import 'just/jobs.just'
 import 'just/bench.just'
 import 'just/licenses.just'
 import 'just/zuul.just'
+import 'just/release.just'
 
 fetch := "container/fetch.py"
 with_cargo := "container/with-cargo.sh"

@@ -41,7 +41,11 @@ def both_works(shells: dict[str, Shell]) -> Iterator[tuple[str, dict[str, Side]]
 def peers(on: Stores) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as name, postgres() as new_database:
         catalogs = {store.name: f"slatedb:{store.place()}" for store in (on.files, on.minio)}
-        others = {"a DuckDB file": f"{name}/lake.db", "SQLite": f"sqlite:{name}/lake.sqlite", "PostgreSQL": new_database()}
+        others = {
+            "a DuckDB file": f"{name}/lake.db",
+            "SQLite": f"sqlite:{name}/lake.sqlite",
+            "PostgreSQL": new_database(),
+        }
         shells = {title: lake(Path(name), catalog) for title, catalog in (catalogs | others).items()}
         for shell in shells.values():
             shell(CREATE)
@@ -153,7 +157,9 @@ def bulk(on: Stores) -> Iterator[Result]:
         for _ in range(3):
             for rows, load, scan in zip(sizes.values(), loads, scans, strict=True):
                 database = f"ATTACH {quoted(f'slatedb:{on.files.place()}')} AS db"
-                create = f"CREATE TABLE db.t AS SELECT range AS id, hash(range) AS h, 'row ' || id AS s FROM range({rows})"
+                create = (
+                    f"CREATE TABLE db.t AS SELECT range AS id, hash(range) AS h, 'row ' || id AS s FROM range({rows})"
+                )
                 total = "SELECT count(s), max(id), bit_or(h) > 0 FROM db.t"
                 for side, sql, wanted in (load, create, None), (scan, total, [(rows, rows - 1, True)]):
                     shell = duckdb(Path(name))

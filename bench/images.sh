@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/../container/lib.sh"
 scratch=$(mktemp -d "$cache/bench-images.XXXXXX")
-trap 'rm -rf "$scratch" 2>/dev/null || podman unshare rm -rf "$scratch"' EXIT
+trap 'remove "$scratch"' EXIT
 
 mkdir "$scratch/checkout"
 git -C "$root" ls-files -z --cached --others --exclude-standard | tar -C "$root" --null -cT - | tar -C "$scratch/checkout" -x

@@ -35,7 +35,10 @@ def writers(on: Stores) -> Iterator[Result]:
 
 def cached(on: Stores) -> Iterator[Result]:
     languages = {"C": "c", ".NET": "dotnet", NATIVE: "rust"}
-    for work, title, unit, targets in ("get", "Cached get", "us", (1.1, 1.5)), ("scan", "Warm scan", "rate", (0.9, 0.7)):
+    for work, title, unit, targets in (
+        ("get", "Cached get", "us", (1.1, 1.5)),
+        ("scan", "Warm scan", "rate", (0.9, 0.7)),
+    ):
         workers = {name: Worker(language, work, on.files, filled(on.files)) for name, language in languages.items()}
         sides = race(30, workers, warm_up=10)
         for name, target in zip(("C", ".NET"), targets, strict=True):
@@ -61,7 +64,9 @@ def cold_scan(on: Stores) -> Iterator[Result]:
 
 
 def thread_pool(on: Stores) -> Iterator[Result]:
-    sides = race(2, {".NET": Worker("dotnet", "commits", on.distant), "32 C threads": Worker("c", "writers", on.distant)})
+    sides = race(
+        2, {".NET": Worker("dotnet", "commits", on.distant), "32 C threads": Worker("c", "writers", on.distant)}
+    )
     seen = sides[".NET"].samples
     note = f"{max(seen['threads'])} pool threads; its minimum is {max(seen['least'])}"
     yield compare("1,000 commits at once from .NET", "20 ms", "rate", *sides.values(), note=note)

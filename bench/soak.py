@@ -50,7 +50,9 @@ def soak(title: str, folder: Path, place: str, minutes: float) -> list[str]:
 
 
 def main(minutes: float) -> None:
-    head = "| Store | Minute | Commits | Median ms | p99 ms | RSS MiB | Stored MiB | WAL | SSTs | Manifests | Job files |"
+    head = (
+        "| Store | Minute | Commits | Median ms | p99 ms | RSS MiB | Stored MiB | WAL | SSTs | Manifests | Job files |"
+    )
     head += "\n" + "|---" * 11 + "|"
     print(head)
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:

@@ -37,7 +37,7 @@ make_minio() {
 build() {
   echo "==> $(image "$1")"
   TMPDIR=$build_cache podman build --pull=never --build-arg "BASE_IMAGE=$base" \
-    --target "$1" --tag "$(image "$1")" "${@:2}" . 2>&1 |
+    --label "$label=1" --target "$1" --tag "$(image "$1")" "${@:2}" . 2>&1 |
     sed --unbuffered -E '/^(\[[0-9/]+\] )?(STEP|COMMIT) |^--> |^Successfully tagged|^[0-9a-f]{64}$/d'
 }
 

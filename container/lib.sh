@@ -9,11 +9,18 @@ base=${BASE_IMAGE:-localhost/slatebridge/base:trixie}
 # For a build that downloads. The host's CA bundle is a secret, so no layer keeps it.
 online=(--network=host --secret "id=ca,src=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}")
 
+# Marks every stage, tagged or not, for `just clean`.
+label=org.slatebridge.stage
+
+# A rootless build leaves files of other user ids in its cache mounts.
+remove() { if ((EUID == 0)); then rm -rf "$1"; else podman unshare rm -rf "$1"; fi; }
+
 die() {
   echo "error: $*" >&2
   exit 1
 }
 
+version() { sed -n 's/^version = "\(.*\)"/\1/p' "$root/Cargo.toml"; }
 image() { echo "localhost/slatebridge/$1:$checkout"; }
 minio_image() { awk '$1 == "image:" { print $2 }' "$root/kube/pod.yaml"; }
 

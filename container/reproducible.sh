@@ -9,8 +9,7 @@ cd "$root"
 
 container/images.sh
 scratch=$(mktemp -d "$cache/reproducible.XXXXXX")
-# A rootless build leaves files of other user ids in its cache mounts.
-trap 'rm -rf "$scratch" 2>/dev/null || podman unshare rm -rf "$scratch"' EXIT
+trap 'remove "$scratch"' EXIT
 
 for build in first second; do
   mkdir "$scratch/$build-cache"
@@ -20,5 +19,5 @@ done
 
 cd "$scratch"
 diff --recursive --no-dereference first second
-sha256sum {first,second}/usr/local/lib/libslatedb_capi.so
+sha256sum {first,second}/usr/local/lib/libslatedb_capi.so.1
 echo "the two payloads are byte-identical"

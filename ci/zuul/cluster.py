@@ -52,7 +52,7 @@ def isolated() -> Iterator["Cluster"]:
         Path(home, "node").mkdir(mode=0o700)
         Path(home, "passwd").write_text(f"zuul:x:1000:1000::{home}/node:/bin/bash\n")
         Path(home, "group").write_text("zuul:x:1000:\n")
-        command = "bwrap --die-with-parent --unshare-net --unshare-pid --unshare-user --uid 1000 --gid 1000".split()
+        command = ["bwrap", "--die-with-parent", "--unshare-net", "--unshare-pid", "--unshare-user", "--uid", "1000", "--gid", "1000"]
         command += ["--dev-bind", "/", "/", "--proc", "/proc", "--setenv", HOME_VARIABLE, home]
         command += ["--ro-bind", f"{home}/passwd", "/etc/passwd", "--ro-bind", f"{home}/group", "/etc/group"]
         sys.exit(subprocess.run([*command, sys.executable, *sys.argv]).returncode)
@@ -122,7 +122,7 @@ class Cluster:
 
         # Zuul insists on TLS. One self-signed certificate is the authority, the server and the client.
         self.call(
-            *"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out cert.pem -subj /CN=localhost".split(),
+            *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-keyout", "key.pem", "-out", "cert.pem", "-subj", "/CN=localhost"],
             *["-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"],
         )
         (home / "key-and-cert.pem").write_text((home / "key.pem").read_text() + (home / "cert.pem").read_text())

@@ -13,8 +13,6 @@ internal static class ApiTests
         Equal(ReadCached(tx, 1), 1);
         var before = GC.GetAllocatedBytesForCurrentThread();
         var synchronous = ReadCached(tx, 1000);
-        tx.Put("k"u8, "v"u8);
-        tx.Delete("k"u8);
         var allocated = GC.GetAllocatedBytesForCurrentThread() - before;
         Equal(allocated, 0);
         That(synchronous == 1000, $"{synchronous} of 1000 reads were synchronous");
@@ -22,6 +20,8 @@ internal static class ApiTests
 
         static int ReadCached(Transaction tx, int times)
         {
+            tx.Put("k"u8, "v"u8);
+            tx.Delete("k"u8);
             var synchronous = 0;
             for (var n = 0; n < times; n++)
             {

@@ -9,7 +9,7 @@ internal static class Check
     /// <summary>Commits stay pending until a flush or a close.</summary>
     public const string HeldCommits = "flush_interval = '1h'\n[bridge]\nflush = 'timer'\ntimeout = '5m'";
 
-    public const string NoCache = "[bridge]\ncache_bytes = 0";
+    public const string NoCache = "[bridge]\ncache_bytes = 1";
 
     public static void That(bool holds, [CallerArgumentExpression(nameof(holds))] string what = "")
     {

@@ -8,12 +8,12 @@ internal abstract class NativeHandle : SafeHandle
     private static readonly TaskCompletionSource<nint> Nobody = new();
     private static int live;
 
-    private readonly string owner;
+    private readonly Type owner;
 
     /// <summary>Null while the handle is in use; then who gets the pointer once the last call has let go.</summary>
     private TaskCompletionSource<nint>? heir;
 
-    protected NativeHandle(nint pointer, string owner)
+    protected NativeHandle(nint pointer, Type owner)
         : base(0, ownsHandle: true)
     {
         this.owner = owner;
@@ -30,10 +30,7 @@ internal abstract class NativeHandle : SafeHandle
     public Lease Borrow()
     {
         // A disposed SafeHandle admits new calls for as long as an old one lasts.
-        if (Volatile.Read(ref heir) is not null)
-        {
-            throw new ObjectDisposedException(owner);
-        }
+        ObjectDisposedException.ThrowIf(Volatile.Read(ref heir) is not null, owner);
         return new Lease(this);
     }
 
@@ -99,14 +96,14 @@ internal readonly struct Lease : IDisposable
     public void Dispose() => handle?.DangerousRelease();
 }
 
-internal sealed class DatabaseHandle(nint pointer) : NativeHandle(pointer, nameof(SlateDb))
+internal sealed class DatabaseHandle(nint pointer) : NativeHandle(pointer, typeof(SlateDb))
 {
     protected override void Free(nint pointer) => Native.slatedb_db_release(pointer);
 }
 
 /// <summary>Refers to its database, which would otherwise be finalized, and so closed, under it.</summary>
 internal sealed class TransactionHandle(nint pointer, DatabaseHandle database)
-    : NativeHandle(pointer, nameof(Transaction))
+    : NativeHandle(pointer, typeof(Transaction))
 {
     public DatabaseHandle Database => database;
 
@@ -114,14 +111,14 @@ internal sealed class TransactionHandle(nint pointer, DatabaseHandle database)
 }
 
 /// <summary>Refers to its transaction, for the same reason.</summary>
-internal sealed class ScanHandle(nint pointer, TransactionHandle transaction) : NativeHandle(pointer, nameof(Cursor))
+internal sealed class ScanHandle(nint pointer, TransactionHandle transaction) : NativeHandle(pointer, typeof(Cursor))
 {
     public TransactionHandle Transaction => transaction;
 
     protected override unsafe void Free(nint pointer) => Native.slatedb_scan_close(pointer, null);
 }
 
-internal sealed class CallHandle(nint pointer) : NativeHandle(pointer, "call")
+internal sealed class CallHandle(nint pointer) : NativeHandle(pointer, typeof(CallHandle))
 {
     protected override void Free(nint pointer) => Native.slatedb_call_free(pointer);
 }

@@ -2,13 +2,12 @@ using System.Runtime.InteropServices;
 
 namespace Slatebridge.Interop;
 
-internal unsafe interface IPendingCall
+/// <summary>What a control block points to. Rust disposes of it.</summary>
+internal unsafe interface IPendingCall : IDisposable
 {
     void Succeeded(void* result);
 
     void Failed(nint error);
-
-    void Release();
 }
 
 /// <summary>A task that native code completes. A GCHandle keeps it alive until Rust drops its control block.</summary>
@@ -25,7 +24,7 @@ internal sealed unsafe class PendingCall<T>(Call<T> call, Lease used, Cancellati
 
     public Task<T> Start()
     {
-        // The outcome, and with it Release, may come before the attach has returned.
+        // The outcome, and with it Dispose, may come before the attach has returned.
         using var attaching = handle.Borrow();
         cancelling = cancellationToken.UnsafeRegister(
             static pointer => Native.slatedb_call_cancel((nint)pointer!), attaching.Pointer);
@@ -38,7 +37,7 @@ internal sealed unsafe class PendingCall<T>(Call<T> call, Lease used, Cancellati
     public void Failed(nint error) => (answered, this.error) = (true, error);
 
     /// <summary>Completes the task last, so that its continuations find every handle free.</summary>
-    public void Release()
+    public void Dispose()
     {
         try
         {
@@ -103,7 +102,7 @@ internal static unsafe class Completions
         Interlocked.Decrement(ref live);
         try
         {
-            call.Release();
+            call.Dispose();
         }
         catch (OutOfMemoryException)
         {

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# pack.sh EXTENSION NOTICES OUT packs the files of the folders EXTENSION and NOTICES as a wheel in the folder OUT.
+set -euo pipefail
+# shellcheck source=container/lib.sh
+. "$(dirname "$0")/../../container/lib.sh"
+duckdb=$("$root/container/fetch.py" version duckdb)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+info=$scratch/slatebridge-$(version).dist-info
+
+install -Dm644 -t "$scratch/slatebridge" "$root"/bindings/python/slatebridge/{__init__.py,py.typed} "$1"/*
+sed -i "s/@DUCKDB_VERSION@/$duckdb/" "$scratch/slatebridge/__init__.py"
+install -Dm644 -t "$info/licenses" "$2"/*
+cat >"$info/METADATA" <<END
+Metadata-Version: 2.4
+Name: slatebridge
+Version: $(version)
+Summary: The slatedb extension for DuckDB: tables in a bucket, and a DuckLake catalog with no server
+License-Expression: MIT OR Apache-2.0
+Requires-Python: >=3.10
+Requires-Dist: duckdb==$duckdb
+END
+# Debian 12's libstdc++, which check-portable.sh holds the extension to, is that of manylinux_2_35.
+cat >"$info/WHEEL" <<END
+Wheel-Version: 1.0
+Generator: slatebridge
+Root-Is-Purelib: false
+Tag: py3-none-manylinux_2_35_x86_64
+END
+"$root/container/fetch.py" run wheel -- wheel pack --dest-dir "$3" "$scratch"

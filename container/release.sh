@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# release.sh DUCKDB-PAYLOAD packs the payloads into out/release, with the extension of that stage.
+set -euo pipefail
+# shellcheck source=container/lib.sh
+. "$(dirname "$0")/lib.sh"
+use_podman
+cd "$root"
+out=out/release
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+declare -A payloads=([slatedb-capi]=slatedb-capi [slatedb-duckdb]=$1 [slatebridge-dotnet]=slatebridge-dotnet)
+container/images.sh "${payloads[@]}" payload-check
+rm -rf "$out"
+mkdir -p "$out"
+
+payloads[payload-check]=payload-check
+for name in "${!payloads[@]}"; do
+  echo "==> $name.oci.tar"
+  skopeo copy --quiet "containers-storage:$(image "${payloads[$name]}")" \
+    "oci-archive:$out/$name.oci.tar:localhost/slatebridge/$name:$(version)"
+  container=$(podman create "$(image "${payloads[$name]}")" /nothing)
+  podman export "$container" | tar --extract --no-same-owner --one-top-level="$name" --directory "$scratch"
+  podman rm "$container" >/dev/null
+done
+
+echo "==> the tarball, the extension, the wheel and the NuGet package"
+capi=slatedb-capi-$(version)-linux-x86_64
+mv "$scratch/slatedb-capi/usr/local" "$scratch/$capi"
+tar --create --gzip --sort=name --owner=0 --group=0 --file "$out/$capi.tar.gz" --directory "$scratch" "$capi"
+duckdb=$scratch/slatedb-duckdb/usr/local
+cp "$duckdb"/lib/slatedb/* "$scratch"/slatebridge-dotnet/usr/local/share/nuget/* "$out"
+tar --create --gzip --file "$out/slatedb-duckdb-notices.tar.gz" --directory "$duckdb/share/doc" slatedb-duckdb
+bindings/python/pack.sh "$duckdb/lib/slatedb" "$duckdb/share/doc/slatedb-duckdb" "$out"
+
+echo "==> the crates"
+# Cargo checks a package with an unoptimised build, which shares nothing with ours.
+CARGO_TARGET_DIR=$cache/target-packages CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0 container/with-cargo.sh \
+  cargo package --locked --allow-dirty --package slatebridge --package slatebridge-tables
+cp "$cache"/target-packages/package/*-"$(version)".crate "$out"
+
+(cd "$out" && sha256sum -- * >"$scratch/SHA256SUMS")
+mv "$scratch/SHA256SUMS" "$out"
+ls -sh1 "$out"

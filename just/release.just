@@ -1,0 +1,24 @@
+# What people install. docs/packages.md describes it.
+
+test_packages := fetch + " run rust just duckdb dotnet -- container/with-minio.sh env PYTHONDONTWRITEBYTECODE=1 python3 -m pytest --noconftest --junitxml out/packages.xml fixtures/packages"
+
+# Make every package in out/release, and test each; the first time takes an hour of CPU for DuckDB
+[group('release')]
+release:
+    container/release.sh slatedb-duckdb-static
+    {{ test_packages }}
+
+# The same, but quick: the extension needs a libduckdb.so beside it
+[group('release')]
+release-shared:
+    container/release.sh slatedb-duckdb
+    {{ test_packages }} -k 'not one_file'
+
+# Remove the pod, the images, dist/, out/ and the caches
+[group('build')]
+clean:
+    container/clean.sh all
+
+[private]
+clean-images:
+    container/clean.sh images
