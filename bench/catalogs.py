@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -63,7 +63,7 @@ def lake(folder: Path, catalog: str, **secret: str) -> Shell:
     return shell
 
 
-def timed(shell: Shell, sql: str, rows: list[tuple[object, ...]] | None = None) -> float:
+def timed(shell: Shell, sql: str, rows: Sequence[object] | None = None) -> float:
     """In milliseconds. The statement must give `rows`."""
     began = time.perf_counter()
     found = shell(sql)

@@ -69,4 +69,4 @@ def thread_pool(on: Stores) -> Iterator[Result]:
     )
     seen = sides[".NET"].samples
     note = f"{max(seen['threads'])} pool threads; its minimum is {max(seen['least'])}"
-    yield compare("1,000 commits at once from .NET", "20 ms", "rate", *sides.values(), note=note)
+    yield compare("1,000 commits at once from .NET", "20 ms", "rate", sides[".NET"], sides["32 C threads"], note=note)

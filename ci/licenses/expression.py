@@ -8,7 +8,8 @@ Choice = frozenset[str]
 # After the Free Software Foundation's list of licences. LLVM's exception waives the terms of
 # Apache-2.0 that conflict with GPLv2.
 FITS_GPL2 = frozenset(
-    ["0BSD", "Apache-2.0 WITH LLVM-exception", "BSD-2-Clause", "BSD-3-Clause", "BSL-1.0", "CC0-1.0", "GPL-2.0-only", "GPL-2.0-or-later", "ICU", "ISC", "MIT", "MIT-0", "PostgreSQL", "Unicode-3.0", "Unicode-DFS-2016", "Unlicense", "Zlib"]
+    "0BSD,Apache-2.0 WITH LLVM-exception,BSD-2-Clause,BSD-3-Clause,BSL-1.0,CC0-1.0,GPL-2.0-only,GPL-2.0-or-later,"
+    "ICU,ISC,MIT,MIT-0,PostgreSQL,Unicode-3.0,Unicode-DFS-2016,Unlicense,Zlib".split(",")
 )
 FITS_GPL3 = FITS_GPL2 - {"GPL-2.0-only"} | {"Apache-2.0"}
 

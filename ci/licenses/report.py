@@ -38,9 +38,8 @@ def third_party(shipped: Inventories) -> list[tuple[Component, str]]:
 def gpl_note(shipped: Inventories) -> str:
     components = third_party(shipped)
     for each, _ in components:
-        if unknown := licenses(each.license) - FITS_GPL2 - FITS_GPL3:
-            if not offers(each.license, FITS_GPL2):
-                raise LicenseError(f"{each.title}: ci/licenses/expression.py does not classify {', '.join(unknown)}")
+        if (unknown := licenses(each.license) - FITS_GPL2 - FITS_GPL3) and not offers(each.license, FITS_GPL2):
+            raise LicenseError(f"{each.title}: ci/licenses/expression.py does not classify {', '.join(unknown)}")
 
     def verdict(artifact: str, fitting: frozenset[str]) -> str:
         count = sum(not offers(each.license, fitting) for each in shipped[artifact])

@@ -52,7 +52,7 @@ def isolated() -> Iterator["Cluster"]:
         Path(home, "node").mkdir(mode=0o700)
         Path(home, "passwd").write_text(f"zuul:x:1000:1000::{home}/node:/bin/bash\n")
         Path(home, "group").write_text("zuul:x:1000:\n")
-        command = ["bwrap", "--die-with-parent", "--unshare-net", "--unshare-pid", "--unshare-user", "--uid", "1000", "--gid", "1000"]
+        command = "bwrap --die-with-parent --unshare-net --unshare-pid --unshare-user --uid 1000 --gid 1000".split()
         command += ["--dev-bind", "/", "/", "--proc", "/proc", "--setenv", HOME_VARIABLE, home]
         command += ["--ro-bind", f"{home}/passwd", "/etc/passwd", "--ro-bind", f"{home}/group", "/etc/group"]
         sys.exit(subprocess.run([*command, sys.executable, *sys.argv]).returncode)
@@ -121,10 +121,8 @@ class Cluster:
         self.commit(Path(shutil.copytree(TENANT, home / "git/tenant")))
 
         # Zuul insists on TLS. One self-signed certificate is the authority, the server and the client.
-        self.call(
-            *["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-keyout", "key.pem", "-out", "cert.pem", "-subj", "/CN=localhost"],
-            *["-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"],
-        )
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out cert.pem -subj /CN=localhost"
+        self.call(*request.split(), "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1")
         (home / "key-and-cert.pem").write_text((home / "key.pem").read_text() + (home / "cert.pem").read_text())
         (home / "zoo.cfg").write_text(ZOOKEEPER_CONF.format(home=home))
         # The jar's manifest names all that it needs but a logger.

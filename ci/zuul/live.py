@@ -60,7 +60,7 @@ def start_node(cluster: Cluster) -> None:
     }
     (node / ".bashrc").write_text("".join(f"export {name}={shlex.quote(text)}\n" for name, text in variables.items()))
     cluster.call("dropbearkey", "-t", "ed25519", "-f", "host-key")
-    cluster.start("node", *["/usr/sbin/dropbear", "-F", "-E", "-s", "-r", "host-key", "-P", "dropbear.pid", "-p", "127.0.0.1:2222"])
+    cluster.start("node", *"/usr/sbin/dropbear -F -E -s -r host-key -P dropbear.pid -p 127.0.0.1:2222".split())
     cluster.wait_for_port("the node", 2222)
 
 

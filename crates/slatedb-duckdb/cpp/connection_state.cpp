@@ -104,6 +104,10 @@ ErrorData ConnectionState::NoteCommit(const Result &result, const string &databa
 		}
 	}
 	if (!result.Failed()) {
+		const auto user = IsDuckLakes() ? opener.lock() : context.shared_from_this();
+		if (user && !token.empty()) {
+			Get(*user).has_committed = true;
+		}
 		return {};
 	}
 	lost_a_race = result.status == SLATE_CONFLICT;
@@ -126,6 +130,7 @@ void ConnectionState::Leave() {
 
 void ConnectionState::QueryBegin(ClientContext &) {
 	lost_a_race = false;
+	has_committed = false;
 	read_error = ExceptionType::INVALID;
 	Enter();
 }
@@ -134,6 +139,13 @@ void ConnectionState::QueryBegin(ClientContext &) {
 // where they are made, because DuckDB's own also quote names, and a name may hold a retry word.
 void ConnectionState::QueryEnd(ClientContext &, optional_ptr<ErrorData> error) {
 	Leave();
+	if (interrupt_put_off.exchange(false)) {
+		context.Interrupt();
+	}
+	if (has_committed && error && error->HasError() && error->Type() == ExceptionType::INTERRUPT) {
+		*error = ErrorData(ExceptionType::TRANSACTION,
+		                   error->RawMessage() + "\nThe transaction itself was committed, so do not repeat it.");
+	}
 	if (!IsDuckLakes() || !uses_slatedb || !error || !error->HasError()) {
 		return;
 	}
@@ -161,8 +173,11 @@ void ConnectionState::TransactionBegin(MetaTransaction &, ClientContext &) {
 	Enter();
 }
 
+// DuckDB looks for an interrupt once more after COMMIT has done its work, and would report a commit that landed as
+// interrupted. So one that came during the wait is put off to the statement's end. QueryEnd explains a later one.
 void ConnectionState::TransactionCommit(MetaTransaction &, ClientContext &) {
 	Leave();
+	interrupt_put_off = has_committed && context.interrupted.exchange(false);
 }
 
 void ConnectionState::TransactionRollback(MetaTransaction &, ClientContext &, optional_ptr<ErrorData>) {

@@ -55,6 +55,9 @@ private:
 
 	// Of the current statement.
 	atomic<bool> lost_a_race {false};
+	//! On a user's connection: writes were stored, by it or by DuckLake for it.
+	atomic<bool> has_committed {false};
+	atomic<bool> interrupt_put_off {false};
 	atomic<ExceptionType> read_error {ExceptionType::INVALID};
 
 	// Of DuckLake's transaction.

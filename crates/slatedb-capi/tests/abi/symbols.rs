@@ -75,3 +75,16 @@ fn the_library_exports_what_the_headers_declare_and_nothing_else() {
 fn every_function_takes_the_parameters_that_its_header_declares() {
     assert_eq!(defined(), declared());
 }
+
+/// The compiler refuses a prototype that differs in any type from the header's.
+#[test]
+fn the_headers_keep_every_released_prototype() {
+    let baseline = Path::new(CRATE).join("tests/prototypes.txt");
+    let mut cc = Command::new("cc");
+    cc.args(headers().iter().flat_map(|header| ["-include".as_ref(), header.as_os_str()]));
+    stdout(cc.args(["-fsyntax-only", "-xc"]).arg(&baseline));
+
+    let released = std::fs::read_to_string(baseline).unwrap();
+    let released = functions(&released, "slatedb_", |_| Default::default());
+    assert!(released.keys().eq(declared().keys()), "a function is gone, or is new to the baseline");
+}
