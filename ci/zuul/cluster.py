@@ -16,7 +16,7 @@ from layout import HERE, TENANT, ZuulError
 # Set only inside the namespaces, to the folder that holds all of the cluster's state.
 HOME_VARIABLE = "SLATEBRIDGE_ZUUL_HOME"
 ZOOKEEPER_JAR = Path("/usr/share/java/zookeeper.jar")
-PATIENCE = 900
+PATIENCE = 400
 
 ZOOKEEPER_CONF = """
 dataDir={home}/zookeeper
@@ -125,8 +125,9 @@ class Cluster:
         self.call(*request.split(), "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1")
         (home / "key-and-cert.pem").write_text((home / "key.pem").read_text() + (home / "cert.pem").read_text())
         (home / "zoo.cfg").write_text(ZOOKEEPER_CONF.format(home=home))
-        # The jar's manifest names all that it needs but a logger.
-        path = f"{ZOOKEEPER_JAR}:{ZOOKEEPER_JAR.with_stem('slf4j-simple')}"
+        # The jar's manifest leaves out a logger, and the parts of Netty that TLS needs.
+        more = ["slf4j-simple", "netty-codec", "netty-resolver", "netty-transport-native-unix-common"]
+        path = ":".join(str(ZOOKEEPER_JAR.with_stem(name)) for name in ["zookeeper", *more])
         main = "org.apache.zookeeper.server.ZooKeeperServerMain"
         self.start("zookeeper", "java", "-XX:TieredStopAtLevel=1", "-cp", path, main, "zoo.cfg")
 

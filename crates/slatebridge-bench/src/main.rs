@@ -27,7 +27,10 @@ async fn open(url: &str) -> Result<Db> {
         }
         Some(("s3", rest)) => {
             let (bucket, path) = rest.split_once('/').ok_or("the URL has no prefix")?;
-            Db::builder(path, Arc::new(AmazonS3Builder::from_env().with_bucket_name(bucket).build()?))
+            Db::builder(
+                path,
+                Arc::new(AmazonS3Builder::from_env().with_bucket_name(bucket).build()?),
+            )
         }
         _ => return Err("the URL must start with file:// or s3://".into()),
     };

@@ -57,6 +57,30 @@ async fn an_old_transaction_survives_merges_compaction_and_collection() {
 }
 
 #[tokio::test]
+async fn an_idle_process_sees_commits_whose_wal_was_collected_even_if_it_was_the_writer() {
+    let age = "garbage_collector_options.wal_options.min_age = \"400ms\"";
+    let place =
+        Place { config: Config::from_toml(age).unwrap(), ..Place::with_rows(&[(1, 0)]).await };
+    let (reader, displaced) = (place.open().await, place.open().await);
+    bump(&displaced, 1).await;
+    assert_eq!(stored_rows(&reader).await, [(1, 1)]);
+
+    let successor = place.open().await;
+    bump(&successor, 40).await;
+    successor.close().await.unwrap();
+    let logged = async || place.list("wal").await.iter().filter(|object| object.size > 0).count();
+    eventually(async || {
+        let options = place.config.engine.garbage_collector_options.as_ref().unwrap();
+        slatebridge::upkeep::collect(&place.store(), options).await;
+        logged().await < 10
+    })
+    .await;
+    for idle in [reader, displaced] {
+        assert_eq!(stored_rows(&idle).await, [(1, 41)]);
+    }
+}
+
+#[tokio::test]
 async fn past_the_retention_window_a_transaction_is_too_old() {
     let place = Place::with_rows(&[(1, 0)]).await;
     let writer = place.open_with(Options { cache_bytes: 0, ..no_retention() }).await.unwrap();

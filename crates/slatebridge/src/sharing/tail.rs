@@ -77,10 +77,13 @@ impl Tail {
     /// would be too young for that, and otherwise the WAL is listed.
     pub fn poll(&mut self) -> BoxFuture<'_, Result<News>> {
         Box::pin(async move {
-            self.skip_own_writes();
+            let own_end = self.skip_own_writes();
             let objects = self.shared.store.objects();
+            // What follows a writer's last object is a fence, and those are kept for
+            // good. That vouches for this one object, and not for any beyond it.
             let probing = |position: Position| {
-                position.confirmed.is_some_and(|at| at.is_within(self.horizon))
+                own_end == Some(position.wal)
+                    || position.confirmed.is_some_and(|at| at.is_within(self.horizon))
             };
             let mut position = self.position;
             let (mut writes, mut bytes, mut window) = (Vec::new(), 0, 1);
@@ -131,16 +134,13 @@ impl Tail {
         })
     }
 
-    fn skip_own_writes(&mut self) {
-        let now = Moment::now();
+    /// Returns the last object of this process's writer, if that is known.
+    fn skip_own_writes(&mut self) -> Option<u64> {
         let writer = self.shared.writer.lock().clone();
-        // What follows a writer's last object is a fence, and those are kept for good.
-        match writer.and_then(|writer| writer.settled_wal()) {
-            Some(wal) if wal >= self.position.wal => {
-                self.position = Position { wal, confirmed: Some(now) };
-            }
-            _ => self.position.wal = self.position.wal.max(self.shared.own_wal.load(SeqCst)),
-        }
+        let own_end = writer.and_then(|writer| writer.settled_wal());
+        let known = own_end.unwrap_or_else(|| self.shared.own_wal.load(SeqCst));
+        self.position.wal = self.position.wal.max(known);
+        own_end
     }
 }
 
