@@ -1,5 +1,5 @@
-"""soak.py [MINUTES] commits to one lake on a folder and one on MinIO, with expiry and compaction, and prints what
-each holds as time passes."""
+"""soak.py [MINUTES] commits steadily to a lake on a folder and one on MinIO, with expiry and compaction, and prints
+what each holds as time passes."""
 
 import sys
 import tempfile
@@ -14,7 +14,7 @@ from statistics import median, quantiles
 from catalogs import attach, duckdb, timed
 from machine import objects, proc_status
 
-PERIOD, LIVE_ROWS = 120, 2000
+PERIOD, LIVE_ROWS, COMMITS_A_SECOND = 120, 2000, 10
 MAINTAIN = """
     DELETE FROM t WHERE id < {};
     CALL ducklake_flush_inlined_data('lake');
@@ -34,6 +34,7 @@ def soak(title: str, folder: Path, place: str, minutes: float) -> list[str]:
         while time.monotonic() < began + period * PERIOD:
             waits.append(timed(shell, f"INSERT INTO t VALUES ({commits}, 'row {commits}')"))
             commits += 1
+            time.sleep(max(0, began + commits / COMMITS_A_SECOND - time.monotonic()))
             if commits % 200 == 0:
                 oldest = max(0, commits - LIVE_ROWS)
                 shell(MAINTAIN.format(oldest))
