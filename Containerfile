@@ -106,7 +106,10 @@ COPY container/pins.toml /manifests/container/
 COPY ci/licenses /manifests/ci/licenses
 RUN /manifests/ci/licenses/notices.py --all /notices
 
+# GCC's own links to libstdc++.so lead to a package that it does not need otherwise. Without
+# these it would silently link a private copy, with a state of exceptions apart from the host's.
 FROM crates AS workspace
+RUN ln -s /opt/gcc/x86_64-conda-linux-gnu/lib/libstdc++.so* /opt/gcc/lib/
 COPY container/cargo-build.sh /opt/
 COPY Cargo.toml Cargo.lock /src/
 COPY .cargo /src/.cargo

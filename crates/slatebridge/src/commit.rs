@@ -1,4 +1,4 @@
-//! The commit path: admission, the shield, group flushes and the truthful outcome.
+//! The commit path: admission, the shield and the truthful outcome.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 use tokio::task::JoinHandle;
 
 use crate::engine::Engine;
+use crate::flusher::{self, Wishes};
 use crate::write_set::WriteSet;
 use crate::{Error, FlushPolicy, Result};
 
@@ -33,8 +34,7 @@ pub(crate) struct Committer {
     in_flight: watch::Sender<InFlight>,
     /// The highest sequence number that SlateDB has handed to a commit.
     accepted: AtomicU64,
-    /// The sequence number that the flusher is to reach.
-    wanted: watch::Sender<u64>,
+    wanted: watch::Sender<Wishes>,
 }
 
 /// What a commit stores.
@@ -85,8 +85,8 @@ impl Drop for Ticket {
 
 impl Committer {
     pub(crate) fn start(engine: Arc<Engine>, policy: FlushPolicy) -> Arc<Self> {
-        let (wanted, wishes) = watch::channel(0);
-        tokio::spawn(flush_on_demand(engine.clone(), wishes));
+        let (wanted, wishes) = watch::channel(Wishes::default());
+        tokio::spawn(flusher::run(engine.clone(), wishes));
         Arc::new(Self {
             accepted: AtomicU64::new(engine.durable_seq()),
             engine,
@@ -195,8 +195,9 @@ impl Committer {
 
     fn request_flush(&self) {
         let accepted = self.accepted.load(SeqCst);
-        self.wanted
-            .send_if_modified(|wanted| std::mem::replace(wanted, accepted.max(*wanted)) < accepted);
+        self.wanted.send_modify(|wanted| {
+            *wanted = Wishes { seq: wanted.seq.max(accepted), count: wanted.count + 1 }
+        });
     }
 
     /// Flushes, and waits for the outcome of every commit that has started.
@@ -219,19 +220,4 @@ impl Committer {
     pub(crate) fn in_flight(&self) -> usize {
         self.in_flight.borrow().tickets.len()
     }
-}
-
-/// Keeps one flush in flight. Each flush makes a WAL object of its own, so a
-/// flush per commit would queue the writers behind one another.
-async fn flush_on_demand(engine: Arc<Engine>, mut wishes: watch::Receiver<u64>) {
-    while wishes.changed().await.is_ok() {
-        let wanted = *wishes.borrow_and_update();
-        // A flush fails only when the writer has stopped, which each commit sees for itself.
-        if engine.durable_seq() < wanted && engine.db.flush().await.is_err() {
-            break;
-        }
-    }
-    // The committer is gone, so no commit is in flight and no handle is left:
-    // a database that was dropped without `close` stops polling here.
-    engine.stop().await;
 }

@@ -34,6 +34,7 @@ mod config;
 mod database;
 mod engine;
 mod error;
+mod flusher;
 pub mod limits;
 mod reader;
 mod scan;

@@ -49,10 +49,13 @@ impl Transaction {
         self.lifetime.check()?;
         limits::check_key(key)?;
         let own = self.writes.lock().get(key).cloned();
-        match own {
-            Some(write) => Ok(write),
-            None => self.source.get(key).await.map_err(|error| self.lifetime.explain(error)),
-        }
+        let found = match (own, &*self.source) {
+            (Some(write), _) => Ok(write),
+            // Not boxed: a future this large is slow to allocate beside a cached read.
+            (None, Source::Transaction(txn, _)) => txn.get(key).await.map_err(Error::from),
+            (None, source) => source.get(key).await,
+        };
+        found.map_err(|error| self.lifetime.explain(error))
     }
 
     /// Sets `key`. A refused write leaves the transaction as it was.

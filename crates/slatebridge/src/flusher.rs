@@ -1,0 +1,117 @@
+//! Group commit: one flush in flight, which as many commits as possible share.
+//!
+//! Each flush makes a WAL object of its own, so a flush per commit would queue
+//! the writers behind one another. But flushing again the moment that a flush
+//! ends is not best either. The writers that it has just answered are about to
+//! commit again, and would miss the next flush by a hair: they split into groups
+//! that take turns, and each commit waits for two or three PUTs. So the flusher
+//! waits for them briefly, for as long as that proves worth it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use crate::engine::Engine;
+
+/// The wait is half of what the last flush took, and never more than this.
+const LONGEST_WAIT: Duration = Duration::from_millis(10);
+/// After waits in vain, ever more flushes go without one, up to this many.
+const MAX_SKIPPED: u32 = 31;
+
+/// What the commits ask of the flusher.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Wishes {
+    /// The sequence number to reach.
+    pub(crate) seq: u64,
+    /// How many times a flush has been asked for.
+    pub(crate) count: u64,
+}
+
+/// The writers that the last flush answered.
+struct Answered {
+    writers: u64,
+    /// The count of wishes at that moment.
+    count: u64,
+    expected_by: Instant,
+}
+
+/// Whether writers have been coming straight back.
+#[derive(Default)]
+struct Habit {
+    next_skip: u32,
+    flushes_to_skip: u32,
+}
+
+impl Habit {
+    fn is_worth_waiting(&mut self) -> bool {
+        let skipping = self.flushes_to_skip > 0;
+        self.flushes_to_skip -= u32::from(skipping);
+        !skipping
+    }
+
+    fn note(&mut self, returned: u64, of: u64) {
+        if returned * 4 >= of * 3 {
+            self.next_skip = 0;
+        } else {
+            self.flushes_to_skip = self.next_skip;
+            self.next_skip = (self.next_skip * 2 + 1).min(MAX_SKIPPED);
+        }
+    }
+
+    /// A lone writer never waits here: its own commit is the one that is expected.
+    async fn gather(&mut self, wishes: &mut watch::Receiver<Wishes>, last: Answered) {
+        let all_are_back = |wishes: &Wishes| wishes.count >= last.count + last.writers;
+        if all_are_back(&wishes.borrow())
+            || Instant::now() >= last.expected_by
+            || !self.is_worth_waiting()
+        {
+            return;
+        }
+        drop(timeout_at(last.expected_by, wishes.wait_for(all_are_back)).await);
+        self.note(wishes.borrow().count - last.count, last.writers);
+    }
+}
+
+pub(crate) async fn run(engine: Arc<Engine>, mut wishes: watch::Receiver<Wishes>) {
+    let (mut habit, mut answered, mut served) = (Habit::default(), None, 0);
+    while wishes.changed().await.is_ok() {
+        if let Some(last) = answered.take() {
+            habit.gather(&mut wishes, last).await;
+        }
+        let wanted = *wishes.borrow_and_update();
+        let writers = wanted.count - std::mem::replace(&mut served, wanted.count);
+        if engine.durable_seq() >= wanted.seq {
+            continue;
+        }
+        let began = Instant::now();
+        // A flush fails only when the writer has stopped, which each commit sees for itself.
+        if engine.db.flush().await.is_err() {
+            break;
+        }
+        let expected_by = Instant::now() + (began.elapsed() / 2).min(LONGEST_WAIT);
+        answered = Some(Answered { writers, count: wishes.borrow().count, expected_by });
+    }
+    // The committer is gone, so no commit is in flight and no handle is left:
+    // a database that was dropped without `close` stops polling here.
+    engine.stop().await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn waits_in(flushes: usize, habit: &mut Habit, returned: u64) -> usize {
+        let mut wait = || habit.is_worth_waiting().then(|| habit.note(returned, 32));
+        (0..flushes).filter_map(|_| wait()).count()
+    }
+
+    #[test]
+    fn writers_that_do_not_come_back_are_seldom_waited_for_until_they_do() {
+        let mut habit = Habit::default();
+        assert_eq!(waits_in(100, &mut habit, 30), 100);
+        assert!(waits_in(1000, &mut habit, 10) < 40);
+        assert!(waits_in(100, &mut habit, 32) > 60);
+    }
+}
