@@ -80,10 +80,10 @@ install prefix: build dist-licenses
         '"$0/container/install-capi.sh" "$CARGO_TARGET_DIR/release" "$0/dist/share/doc/slatedb-capi" "$1"' \
         {{ quote(justfile_directory()) }} "$1"
 
-# Build every image; BASE_IMAGE overrides the base
+# Build the payloads, the builders and the tests' image; BASE_IMAGE overrides the base
 [group('build')]
 images:
-    container/images.sh engine-tests engine-asan engine-builder duckdb-builder dotnet-builder \
+    container/images.sh engine-tests engine-builder duckdb-builder dotnet-builder \
         slatedb-capi slatedb-duckdb slatebridge-dotnet wiredtiger payload-check
 
 # Show that two cache-less builds of the C library's payload are byte-identical (slow)

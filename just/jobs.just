@@ -6,6 +6,7 @@ job := "fixtures/jobs/run.sh"
 # Run the spike and the callback ABI under ASan, on the shipped library and on one with instrumented Rust
 [group('jobs')]
 asan:
+    container/images.sh engine-asan
     {{ in_pod }} --env=PATH=/opt/pytest/bin:/usr/local/bin:/usr/bin:/bin engine-asan \
         {{ job }} asan --noconftest -v -o junit_logging=system-out fixtures/jobs/test_asan.py
 
