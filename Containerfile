@@ -73,6 +73,8 @@ FROM client-base AS duckdb-base
 COPY container/fetch.py container/pins.toml /opt/fetch/
 RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
     /opt/fetch/fetch.py install duckdb /opt/duckdb
+# podman removes the file that a secret was mounted over, and S3 clients want it.
+RUN update-ca-certificates
 ENV SLATEDB_EXTENSION=/usr/local/lib/slatedb/slatedb.duckdb_extension
 ENTRYPOINT ["/bin/sh", "-c", ". /opt/duckdb/env.sh && exec \"$@\"", "sh"]
 
@@ -81,6 +83,7 @@ RUN apt-install binutils
 COPY container/fetch.py container/pins.toml /opt/fetch/
 RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
     /opt/fetch/fetch.py install dotnet /opt/dotnet
+RUN update-ca-certificates
 ENTRYPOINT ["/bin/sh", "-c", ". /opt/dotnet/env.sh && exec \"$@\"", "sh"]
 
 FROM python AS pytest

@@ -46,7 +46,7 @@ internal static class CancellationTests
             + "access_key_id = 'test'\nsecret_access_key = 'test'\n";
         using var cancel = new CancellationTokenSource();
         var open = SlateDb.OpenAsync("s3://bucket/db", store, cancel.Token);
-        using var request = await silent.AcceptSocketAsync();
+        await Eventually(() => silent.Pending() || open.IsCompleted, "the request is sent");
         await cancel.CancelAsync();
         Equal((await Throws<OperationCanceledException>(() => open)).CancellationToken, cancel.Token);
         That(open.IsCanceled);

@@ -97,23 +97,28 @@ internal static class LifetimeTests
 
     public static async Task Races_of_cancel_complete_and_dispose_end_each_task_once_and_leak_nothing(string url)
     {
-        const int Races = 100_000;
-        await Race(url + "/warm", 2000);
-        var before = await NativeBytes();
-        var outcomes = await Race(url + "/races", Races);
-        var grown = await NativeBytes() - before;
-        Console.WriteLine($"  {string.Join(", ", outcomes.Select(each => $"{each.Count()} {each.Key}"))}; {grown} more native bytes");
-        Equal(outcomes.Sum(each => each.Count()), Races);
+        // The smallest native handle takes 32 bytes, and each kind of call is a quarter of a batch.
+        const int Batches = 5, Races = 20_000, SmallestLeak = Races / 4 * 32;
+        var (outcomes, growth) = (new List<string>(), new List<long>());
+        for (var batch = 0; batch < Batches; batch++)
+        {
+            var before = await NativeBytes();
+            outcomes.AddRange(await Race($"{url}/{batch}", Races));
+            growth.Add(await NativeBytes() - before);
+        }
+        var counts = outcomes.GroupBy(outcome => outcome).Select(each => $"{each.Count()} {each.Key}");
+        Console.WriteLine($"  {string.Join(", ", counts)}; more native bytes after each batch: {string.Join(' ', growth)}");
         That(outcomes.Contains("done") && outcomes.Contains("cancelled") && outcomes.Contains("unknown"));
-        // The smallest native handle takes 32 bytes, and each kind of race runs 25,000 times.
-        That(grown < Races / 4 * 16, "Rust holds no handle");
+        // .NET itself takes native memory now and then. A leak would show after every batch.
+        That(growth.Min() < SmallestLeak / 2, "Rust holds no handle");
 
+        var unleaked = await NativeBytes();
         var leaked = Enumerable.Range(0, Races / 4).Select(_ => Marshal.AllocHGlobal(16)).ToList();
-        That(await NativeBytes() - before - grown >= Races / 4 * 16, "the count sees a deliberate leak");
+        That(mallinfo2()[7] - unleaked >= SmallestLeak / 2, "the count sees a deliberate leak");
         leaked.ForEach(Marshal.FreeHGlobal);
     }
 
-    private static async Task<ILookup<string, string>> Race(string url, int races)
+    private static async Task<string[]> Race(string url, int races)
     {
         await using var db = await Filled(url, 1000, NoCache);
         var outcomes = new string[races];
@@ -155,7 +160,7 @@ internal static class LifetimeTests
         {
             That(outcomes[n] == "unknown" || landed.Contains($"race {n}") == (n % 4 > 1 && outcomes[n] == "done"));
         }
-        return outcomes.ToLookup(outcome => outcome);
+        return outcomes;
     }
 
     private static int Workers() => Directory.GetDirectories("/proc/self/task").Count(task =>

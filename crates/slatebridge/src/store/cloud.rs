@@ -11,7 +11,7 @@ use slatedb::object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use slatedb::object_store::{BackoffConfig, ObjectStore, RetryConfig};
 use url::Url;
 
-use super::failure::Secrets;
+use super::failure::{Secrets, describe};
 use super::http::ScaledTimeouts;
 use crate::{Error, Result};
 
@@ -103,7 +103,7 @@ pub(super) fn connect(
             let what = culprit.map_or("store options".into(), |(name, _)| {
                 format!("value for the store option `{name}`")
             });
-            Err(Error::invalid(format!("bad {what}: {}", secrets.remove_from(&text))))
+            Err(Error::invalid(format!("bad {what}: {}", secrets.remove_from(&describe(&error)))))
         }
     }
 }

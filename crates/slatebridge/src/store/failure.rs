@@ -37,6 +37,15 @@ struct Outage {
     seen: Instant,
 }
 
+/// An HTTP error leaves out its root cause, such as a refused connection.
+pub(super) fn describe(error: &StoreError) -> String {
+    let text = error.to_string();
+    match chain(error).last().map(ToString::to_string) {
+        Some(root) if !text.contains(&root) => format!("{text}: {root}"),
+        _ => text,
+    }
+}
+
 pub(super) struct Failures {
     secrets: Secrets,
     outage: watch::Sender<Option<Outage>>,
@@ -70,13 +79,7 @@ impl Failures {
     }
 
     fn note(&self, error: &StoreError) -> Error {
-        let mut text = error.to_string();
-        // An HTTP error leaves out its root cause, such as a refused connection.
-        if let Some(root) =
-            chain(error).last().map(ToString::to_string).filter(|root| !text.contains(root))
-        {
-            text = format!("{text}: {root}");
-        }
+        let text = describe(error);
         // A failed listing has its status only in its text.
         let status = text
             .split_once("status code: ")
