@@ -148,7 +148,7 @@ FROM scratch AS slatedb-duckdb
 COPY --from=duckdb-build /install /
 
 # For `just release` alone: the extension as one file, with DuckDB's core inside. That
-# core takes most of an hour of CPU, once for each version of DuckDB.
+# core is slow to compile, but only once for each version of DuckDB.
 FROM rust AS duckdb-core
 COPY crates/slatedb-duckdb/duckdb-static.mk /opt/
 RUN --mount=type=cache,target=/var/cache/ccache \

@@ -32,7 +32,7 @@ class Figure:
         text = f"{number(self.median)} {UNITS[unit]}"
         if self.p99:
             text += f" (p99 {number(self.p99)}{' ms' * (unit == 'rate')})"
-        return text + (f", {self.requests:.3g} req" if self.requests is not None else "") + f", {self.peak_mib} MiB"
+        return text + (f", {number(self.requests)} req" if self.requests is not None else "") + f", {self.peak_mib} MiB"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# release.sh DUCKDB-PAYLOAD packs the payloads into out/release, with the extension of that stage.
+# release.sh DUCKDB-PAYLOAD [--crates] packs the payloads into out/release, with the extension of that stage.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -33,11 +33,13 @@ cp "$duckdb"/lib/slatedb/* "$scratch"/slatebridge-dotnet/usr/local/share/nuget/*
 tar --create --gzip --file "$out/slatedb-duckdb-notices.tar.gz" --directory "$duckdb/share/doc" slatedb-duckdb
 bindings/python/pack.sh "$duckdb/lib/slatedb" "$duckdb/share/doc/slatedb-duckdb" "$out"
 
-echo "==> the crates"
-# Cargo checks a package with an unoptimised build, which shares nothing with ours.
-CARGO_TARGET_DIR=$cache/target-packages CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0 container/with-cargo.sh \
-  cargo package --locked --allow-dirty --package slatebridge --package slatebridge-tables
-cp "$cache"/target-packages/package/*-"$(version)".crate "$out"
+if [[ ${2:-} == --crates ]]; then
+  echo "==> the crates"
+  # Cargo checks a package with an unoptimised build, which shares nothing with ours.
+  CARGO_TARGET_DIR=$cache/target-packages CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0 container/with-cargo.sh \
+    cargo package --locked --allow-dirty --package slatebridge --package slatebridge-tables
+  cp "$cache"/target-packages/package/*-"$(version)".crate "$out"
+fi
 
 (cd "$out" && sha256sum -- * >"$scratch/SHA256SUMS")
 mv "$scratch/SHA256SUMS" "$out"
