@@ -91,7 +91,9 @@ def pipelines(root: Path) -> list[tuple[str, list[tuple[str, Item]]]]:
         for pipeline, settings in project.items():
             if pipeline not in PROJECT_SETTINGS:
                 listed = settings.get("jobs", []) if isinstance(settings, dict) else []
-                jobs = [(job, {}) if isinstance(job, str) else next(iter(job.items())) for job in listed]
+                jobs: list[tuple[str, Item]] = [
+                    (job, {}) if isinstance(job, str) else next(iter(job.items())) for job in listed
+                ]
                 found.append((pipeline, jobs))
     return found
 
