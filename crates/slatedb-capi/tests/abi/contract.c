@@ -181,6 +181,10 @@ static void a_late_commit_is_unknown_until_a_flush(void) {
 }
 
 static void a_forked_child_is_refused_and_opens_its_own(void) {
+#ifdef __SANITIZE_ADDRESS__
+  puts("left out: fork, as GCC's ASan can leave its allocator locked in the child");
+  return;
+#endif
   slatedb_db_t *db = open_db("parent");
   slatedb_txn_t *txn = begin(db), *other;
   OK(slatedb_txn_put(txn, "k", 1, "v", 1, &err));
