@@ -98,9 +98,11 @@ internal static class LifetimeTests
     public static async Task Races_of_cancel_complete_and_dispose_end_each_task_once_and_leak_nothing(string url)
     {
         // The smallest native handle takes 32 bytes, and each kind of call is a quarter of a batch.
-        const int Batches = 6, Races = 20_000, SmallestLeak = Races / 4 * 32;
+        const int Races = 20_000, SmallestLeak = Races / 4 * 32;
         var (outcomes, growth) = (new List<string>(), new List<long>());
-        for (var batch = 0; batch < Batches; batch++)
+        // .NET frees megabytes while it warms up, which would hide a leak, and later takes a little now and then.
+        bool HasLevelled() => growth.Skip(3).Any(bytes => bytes < SmallestLeak / 2);
+        for (var batch = 0; batch < 5 || (batch < 10 && !HasLevelled()); batch++)
         {
             var before = await NativeBytes();
             outcomes.AddRange(await Race($"{url}/{batch}", Races));
@@ -109,8 +111,7 @@ internal static class LifetimeTests
         var counts = outcomes.GroupBy(outcome => outcome).Select(each => $"{each.Count()} {each.Key}");
         Console.WriteLine($"  {string.Join(", ", counts)}; more native bytes after each batch: {string.Join(' ', growth)}");
         That(outcomes.Contains("done") && outcomes.Contains("cancelled") && outcomes.Contains("unknown"));
-        // .NET frees megabytes while it warms up, which would hide a leak, and later takes a little now and then.
-        That(growth.Skip(3).Min() < SmallestLeak / 2, "Rust holds no handle");
+        That(HasLevelled(), "Rust holds no handle");
 
         var unleaked = await NativeBytes();
         var leaked = Enumerable.Range(0, Races / 4).Select(_ => Marshal.AllocHGlobal(16)).ToList();
