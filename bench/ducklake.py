@@ -30,7 +30,9 @@ WORKS: dict[str, Callable[[Shell], Samples]] = {"commit": commit, "point query":
 
 def both_works(shells: dict[str, Shell]) -> Iterator[tuple[str, dict[str, Side]]]:
     for title, work in WORKS.items():
-        sides = take_turns(300, {name: partial(work, shell) for name, shell in shells.items()}, warm_up=10)
+        contenders: dict[str, Callable[[], Samples]] = {name: partial(work, shell) for name, shell in shells.items()}
+        take_turns(10, contenders)  # To warm up.
+        sides = take_turns(300, contenders)
         for name, shell in shells.items():
             sides[name].note_memory(shell.process.pid)
         yield title, sides
@@ -66,7 +68,7 @@ def distant(on: Stores) -> Iterator[Result]:
         def ten() -> Samples:
             return {"ms": [commit(shell)["ms"][0] for _ in range(10)]}
 
-        ours, theirs = take_turns(20, {"ours": ten, "a raw PUT": raw.round}, warm_up=0).values()
+        ours, theirs = take_turns(20, {"ours": ten, "a raw PUT": raw.round}).values()
         methods = on.distant.methods(place)[before:]
         ours.requests = len(methods) / 200
         ours.note_memory(shell.process.pid)

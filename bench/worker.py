@@ -106,13 +106,12 @@ class Worker:
             raise SystemExit(f"{self.process.args!r} failed")
 
 
-def take_turns(rounds: int, contenders: dict[str, Callable[[], Samples]], warm_up: int = 1) -> dict[str, Side]:
+def take_turns(rounds: int, contenders: dict[str, Callable[[], Samples]]) -> dict[str, Side]:
     """Runs a round of each in turn, so that all meet the same noise. The order is reversed every time."""
     sides = {name: Side(name) for name in contenders}
-    for number in range(-warm_up, rounds):
+    for number in range(rounds):
         for name in list(contenders)[:: 1 if number % 2 else -1]:
-            samples = contenders[name]()
-            sides[name].add(samples if number >= 0 else {})
+            sides[name].add(contenders[name]())
     return sides
 
 
@@ -121,7 +120,7 @@ def race(rounds: int, workers: dict[str, Worker], warm_up: int = 1) -> dict[str,
         for _ in range(warm_up):
             worker.round()
     before = {name: len(worker.store.methods(worker.place)) for name, worker in workers.items()}
-    sides = take_turns(rounds, {name: worker.round for name, worker in workers.items()}, warm_up=0)
+    sides = take_turns(rounds, {name: worker.round for name, worker in workers.items()})
     for name, worker in workers.items():
         if worker.store.relay and (operations := len(sides[name].samples["ms"])):
             sides[name].requests = (len(worker.store.methods(worker.place)) - before[name]) / operations
