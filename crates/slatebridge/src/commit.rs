@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 use crate::engine::Engine;
 use crate::flusher::{self, Wishes};
 use crate::write_set::WriteSet;
-use crate::{Error, FlushPolicy, Result};
+use crate::{Config, Error, FlushPolicy, Result};
 
 /// A commit outlives a caller that gave up on it, so during an outage only this
 /// bounds their memory. A larger commit takes all of it and goes alone.
@@ -84,9 +84,11 @@ impl Drop for Ticket {
 }
 
 impl Committer {
-    pub(crate) fn start(engine: Arc<Engine>, policy: FlushPolicy) -> Arc<Self> {
+    pub(crate) fn start(engine: Arc<Engine>, config: &Config) -> Arc<Self> {
+        let policy = config.flush;
+        let interval = config.engine.flush_interval.filter(|_| policy == FlushPolicy::Timer);
         let (wanted, wishes) = watch::channel(Wishes::default());
-        tokio::spawn(flusher::run(engine.clone(), wishes));
+        tokio::spawn(flusher::run(engine.clone(), wishes, interval));
         Arc::new(Self {
             accepted: AtomicU64::new(engine.durable_seq()),
             engine,
@@ -123,7 +125,8 @@ impl Committer {
         let task = tokio::spawn(async move {
             let _permit = permit;
             let committer = &ticket.0;
-            match write.apply(&committer.engine.db).await {
+            // Boxed, or its kilobytes would be copied several times on the caller's thread.
+            match Box::pin(write.apply(&committer.engine.db)).await {
                 Ok(Some(handle)) => {
                     let _ = ordered.send(());
                     committer.make_durable(handle.seqnum()).await

@@ -41,7 +41,7 @@ impl Database {
             let engine =
                 Arc::new(store.fail_fast(Engine::open(&store, config, expected_epoch)).await?);
             Ok(Self {
-                committer: Committer::start(engine.clone(), config.flush),
+                committer: Committer::start(engine.clone(), config),
                 upkeep: Upkeep::start(engine.clone(), store.clone(), config),
                 lifetime: Lifetime::new(engine.db.subscribe()),
                 engine,

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::engine::Engine;
 
@@ -74,7 +74,29 @@ impl Habit {
     }
 }
 
-pub(crate) async fn run(engine: Arc<Engine>, mut wishes: watch::Receiver<Wishes>) {
+/// Flushes when asked to, and also every `interval` if there is one.
+pub(crate) async fn run(
+    engine: Arc<Engine>,
+    wishes: watch::Receiver<Wishes>,
+    interval: Option<Duration>,
+) {
+    tokio::select! {
+        () = flush_on_demand(&engine, wishes) => {}
+        () = flush_every(&engine, interval.unwrap_or_default()), if interval.is_some() => {}
+    }
+    // The writer has failed, or the committer is gone and with it every handle:
+    // a database that was dropped without `close` stops polling here.
+    engine.stop().await;
+}
+
+/// SlateDB's own timer also fires just after the open, which a first commit may
+/// or may not catch.
+async fn flush_every(engine: &Engine, interval: Duration) {
+    sleep(interval).await;
+    while let (Ok(()), ()) = tokio::join!(engine.db.flush(), sleep(interval)) {}
+}
+
+async fn flush_on_demand(engine: &Engine, mut wishes: watch::Receiver<Wishes>) {
     let (mut habit, mut answered, mut served) = (Habit::default(), None, 0);
     while wishes.changed().await.is_ok() {
         if let Some(last) = answered.take() {
@@ -93,9 +115,6 @@ pub(crate) async fn run(engine: Arc<Engine>, mut wishes: watch::Receiver<Wishes>
         let expected_by = Instant::now() + (began.elapsed() / 2).min(LONGEST_WAIT);
         answered = Some(Answered { writers, count: wishes.borrow().count, expected_by });
     }
-    // The committer is gone, so no commit is in flight and no handle is left:
-    // a database that was dropped without `close` stops polling here.
-    engine.stop().await;
 }
 
 #[cfg(test)]

@@ -114,7 +114,7 @@ fn l0_limit(settings: &Settings) -> usize {
     settings.l0_max_ssts.min(settings.l0_max_ssts_per_key)
 }
 
-fn min_sources(scheduler: &HashMap<String, String>) -> usize {
+pub(super) fn min_sources(scheduler: &HashMap<String, String>) -> usize {
     slatedb::config::SizeTieredCompactionSchedulerOptions::from(scheduler).min_compaction_sources
 }
 

@@ -72,18 +72,29 @@ impl Config {
     /// What SlateDB is opened with, unless it would break a promise.
     pub(crate) fn engine_settings(&self) -> Result<Settings> {
         engine::check(&self.engine)?;
-        let mut settings = self.engine.clone();
-        // Both run on demand instead: see `upkeep`.
-        settings.compactor_options = None;
-        settings.garbage_collector_options = None;
-        match self.flush {
-            FlushPolicy::Immediate => settings.flush_interval = None,
-            FlushPolicy::Timer if settings.flush_interval.is_none() => {
-                return Err(Error::invalid("timer flushing needs the setting `flush_interval`"));
-            }
-            FlushPolicy::Timer => {}
+        if self.flush == FlushPolicy::Timer && self.engine.flush_interval.is_none() {
+            return Err(Error::invalid("timer flushing needs the setting `flush_interval`"));
         }
-        Ok(settings)
+        // The core runs these three itself: see `flusher` and `upkeep`.
+        Ok(Settings {
+            flush_interval: None,
+            compactor_options: None,
+            garbage_collector_options: None,
+            ..self.engine.clone()
+        })
+    }
+
+    /// How many L0 files call for a compaction.
+    pub(crate) fn compaction_due_at(&self) -> usize {
+        let compactor = self.engine.compactor_options.as_ref();
+        compactor.map_or(usize::MAX, |options| engine::min_sources(&options.scheduler_options))
+    }
+
+    /// How long a close waits for upkeep that a later process could do as well:
+    /// briefly, unless L0 is filling up.
+    pub(crate) fn close_patience(&self, l0_files: usize) -> Duration {
+        let crowded = l0_files * 2 >= self.engine.l0_max_ssts;
+        if crowded { self.timeout / 2 } else { Duration::from_secs(2).min(self.timeout / 2) }
     }
 
     /// A cache for one instance. Its fetches run on the instance's runtime, so

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use slatedb::admin::Admin;
-use slatedb::config::SizeTieredCompactionSchedulerOptions;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -16,8 +15,6 @@ use super::queue::Ticket;
 use super::{Shared, Writer};
 use crate::{Result, upkeep};
 
-/// How long a closing process waits for a compaction that a later one could do too.
-const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
 /// Collecting lists every object, so a process does it no more often than this.
 const COLLECT_EVERY: Duration = Duration::from_secs(15);
 const AFTER_FAILURE: Duration = Duration::from_secs(1);
@@ -31,7 +28,6 @@ struct Sighting {
 
 pub(super) struct Tidier {
     shared: Arc<Shared>,
-    /// How many L0 files call for a compaction.
     due_at: usize,
     sightings: watch::Sender<Sighting>,
     task: AbortOnDropHandle<()>,
@@ -39,11 +35,7 @@ pub(super) struct Tidier {
 
 impl Tidier {
     pub(super) fn start(shared: Arc<Shared>) -> Self {
-        let due_at =
-            shared.config.engine.compactor_options.as_ref().map_or(usize::MAX, |options| {
-                SizeTieredCompactionSchedulerOptions::from(&options.scheduler_options)
-                    .min_compaction_sources
-            });
+        let due_at = shared.config.compaction_due_at();
         let (sightings, seen) = watch::channel(Sighting::default());
         let task = AbortOnDropHandle::new(tokio::spawn(run(shared.clone(), due_at, seen)));
         Self { shared, due_at, sightings, task }
@@ -59,12 +51,9 @@ impl Tidier {
         });
     }
 
-    /// Waits for the work in hand: briefly, unless L0 is filling up.
+    /// Gives the work in hand a little time.
     pub(super) async fn finish(self) {
-        let config = &self.shared.config;
-        let crowded = self.sightings.borrow().l0_files * 2 >= config.engine.l0_max_ssts;
-        let patience =
-            if crowded { config.timeout / 2 } else { CLOSE_PATIENCE.min(config.timeout / 2) };
+        let patience = self.shared.config.close_patience(self.sightings.borrow().l0_files);
         drop(self.sightings);
         let _ = timeout(patience, self.task).await;
     }

@@ -11,10 +11,8 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use slatedb::config::{
-    FlushOptions, FlushType, GarbageCollectorOptions, SizeTieredCompactionSchedulerOptions,
-};
-use slatedb::{GarbageCollectorBuilder, Settings};
+use slatedb::GarbageCollectorBuilder;
+use slatedb::config::{FlushOptions, FlushType, GarbageCollectorOptions};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -28,8 +26,6 @@ pub use compaction::compact;
 const BACKLOG_AT_REST: u64 = 32;
 /// A closing writer also flushes when it has logged this much.
 const BYTES_AT_REST: u64 = 1 << 20;
-/// How long a close waits for upkeep that a later process could do as well.
-const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Deletes what is both unreferenced and older than its `min_age`.
 pub fn collect(store: &Store, options: &GarbageCollectorOptions) -> BoxFuture<'static, ()> {
@@ -45,14 +41,12 @@ pub fn collect(store: &Store, options: &GarbageCollectorOptions) -> BoxFuture<'s
 pub(crate) struct Upkeep {
     work: Arc<Work>,
     tasks: Mutex<Vec<AbortOnDropHandle<()>>>,
-    timeout: Duration,
 }
 
 struct Work {
     engine: Arc<Engine>,
     store: Store,
-    settings: Settings,
-    wal_backlog: u64,
+    config: Config,
     closing: CancellationToken,
     flushed: CancellationToken,
 }
@@ -60,30 +54,16 @@ struct Work {
 impl Upkeep {
     pub(crate) fn start(engine: Arc<Engine>, store: Store, config: &Config) -> Self {
         let (closing, flushed) = Default::default();
-        let work = Arc::new(Work {
-            engine,
-            store,
-            settings: config.engine.clone(),
-            wal_backlog: config.wal_backlog.max(BACKLOG_AT_REST),
-            closing,
-            flushed,
-        });
+        let work = Arc::new(Work { engine, store, config: config.clone(), closing, flushed });
         let tasks =
             [tokio::spawn(work.clone().flush_memtables()), tokio::spawn(work.clone().tidy())];
-        Self {
-            work,
-            tasks: Mutex::new(tasks.map(AbortOnDropHandle::new).into()),
-            timeout: config.timeout,
-        }
+        Self { work, tasks: Mutex::new(tasks.map(AbortOnDropHandle::new).into()) }
     }
 
     /// Lets the work that is due finish, for a close that `began` then. All that
     /// was committed is durable already, so giving up loses nothing.
     pub(crate) async fn finish(&self, began: Instant) {
-        let crowded =
-            self.work.engine.db.manifest().l0().len() * 2 >= self.work.settings.l0_max_ssts;
-        let patience =
-            if crowded { self.timeout / 2 } else { CLOSE_PATIENCE.min(self.timeout / 2) };
+        let patience = self.work.config.close_patience(self.work.engine.db.manifest().l0().len());
         self.work.closing.cancel();
         let tasks = std::mem::take(&mut *self.tasks.lock());
         let _ = timeout_at(began + patience, futures::future::join_all(tasks)).await;
@@ -107,10 +87,9 @@ impl Work {
         if backlog(&self.engine.db.manifest()) > BACKLOG_AT_REST {
             self.flush_memtable().await?;
         }
-        let mut flushed_bytes = 0;
-        let grown = || {
-            self.engine.await_status(|status| backlog(&status.current_manifest) >= self.wal_backlog)
-        };
+        let (mut flushed_bytes, longest) = (0, self.config.wal_backlog.max(BACKLOG_AT_REST));
+        let grown =
+            || self.engine.await_status(|status| backlog(&status.current_manifest) >= longest);
         while let Some(running) = self.closing.run_until_cancelled(grown()).await {
             running?;
             flushed_bytes = wal.bytes();
@@ -139,11 +118,12 @@ impl Work {
     /// Compacts whenever L0 has enough files, and collects after that and on a timer.
     async fn tidy(self: Arc<Self>) {
         let stopped = self.engine.await_status(|_| false);
+        let due_at = self.config.compaction_due_at();
         let rounds = async {
             loop {
                 let last_round = tokio::select! {
                     biased;
-                    Ok(()) = self.engine.await_status(|status| self.compaction_due(&status.current_manifest)) => {
+                    Ok(()) = self.engine.await_status(|status| status.current_manifest.l0().len() >= due_at) => {
                         self.compact().await;
                         false
                     }
@@ -153,7 +133,7 @@ impl Work {
                 if last_round {
                     break;
                 }
-                if let Some(options) = &self.settings.garbage_collector_options {
+                if let Some(options) = &self.config.engine.garbage_collector_options {
                     collect(&self.store, options).await;
                 }
             }
@@ -166,15 +146,8 @@ impl Work {
         }
     }
 
-    fn compaction_due(&self, manifest: &slatedb::VersionedManifest) -> bool {
-        self.settings.compactor_options.as_ref().is_some_and(|options| {
-            let scheduler = SizeTieredCompactionSchedulerOptions::from(&options.scheduler_options);
-            manifest.l0().len() >= scheduler.min_compaction_sources
-        })
-    }
-
     async fn compact(&self) {
-        let Some(options) = &self.settings.compactor_options else { return };
+        let Some(options) = &self.config.engine.compactor_options else { return };
         let compacted = async {
             compact(&self.store, options).await?;
             Ok::<_, crate::Error>(self.engine.db.refresh_manifest().await?)
@@ -186,7 +159,7 @@ impl Work {
     }
 
     fn collection_interval(&self) -> Duration {
-        let intervals = self.settings.garbage_collector_options.iter().flat_map(|options| {
+        let intervals = self.config.engine.garbage_collector_options.iter().flat_map(|options| {
             [
                 options.manifest_options,
                 options.wal_options,

@@ -48,7 +48,6 @@ async fn commits_that_arrive_during_a_flush_share_the_next() {
 async fn timer_flushing_waits_for_the_timer_a_flush_or_a_close() {
     let rig = Rig::new(SLOW_TIMER).await;
     let db = rig.open().await;
-    pause().await; // The timer's first tick comes at once.
     let commit = put(&db, "a", "");
     pause().await;
     assert!(rig.faults.requests(Request::writes_wal_data).is_empty());

@@ -162,14 +162,9 @@ static void a_late_commit_is_unknown_until_a_flush(void) {
   slatedb_db_t *db;
   slatedb_value_t value;
   OK(slatedb_open("memory://", "", "flush_interval = '1h'\nbridge.flush = 'timer'", &db, &err));
-  slatedb_txn_t *txn;
-  int status = SLATEDB_OK;
-  /* The timer's first tick comes at once, and may carry one commit. */
-  for (int attempt = 0; attempt < 2 && status == SLATEDB_OK; attempt++) {
-    txn = begin(db);
-    OK(slatedb_txn_put(txn, "marker", 6, "", 0, &err));
-    status = slatedb_txn_commit_with(txn, &briefly, &err);
-  }
+  slatedb_txn_t *txn = begin(db);
+  OK(slatedb_txn_put(txn, "marker", 6, "", 0, &err));
+  const int status = slatedb_txn_commit_with(txn, &briefly, &err);
   CHECK(slatedb_error_kind(err) == SLATEDB_KIND_TIMED_OUT);
   FAILS(COMMIT_OUTCOME_UNKNOWN, "timed out", status);
   OK(slatedb_flush(db, &err));
