@@ -116,10 +116,7 @@ impl Catalog {
         self.schema(&table.layout.def.schema)?;
         let name = name_of(&table.layout.def);
         if self.names.get(&name).is_some_and(|&owner| owner != id) {
-            return Err(Error::AlreadyExists(format!(
-                "table {} already exists",
-                table.layout.name()
-            )));
+            return Err(name_taken(&table));
         }
         self.remove_table(id);
         Arc::make_mut(&mut self.names).insert(name, id);
@@ -138,10 +135,7 @@ impl Catalog {
         for (&id, table) in &self.tables {
             self.schema(&table.layout.def.schema)?;
             if names.insert(name_of(&table.layout.def), id).is_some() {
-                return Err(Error::AlreadyExists(format!(
-                    "table {} already exists",
-                    table.layout.name()
-                )));
+                return Err(name_taken(table));
             }
         }
         self.names = Arc::new(names);
@@ -214,4 +208,8 @@ impl Catalog {
 
 fn dropped() -> Error {
     Error::NotFound("the table has been dropped".into())
+}
+
+fn name_taken(table: &Table) -> Error {
+    Error::AlreadyExists(format!("table {} already exists", table.layout.name()))
 }

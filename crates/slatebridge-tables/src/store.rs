@@ -63,6 +63,7 @@ impl TableStore {
     /// one that exists fences no one: a process first writes when it commits.
     pub async fn open(store: Store, config: &Config, options: Options) -> Result<Self> {
         let mut config = config.clone();
+        // Scans are served from decoded columns, so SlateDB's own cache needs little.
         let block_cache = options.cache_bytes / 8;
         config.cache_bytes = block_cache.max(MIN_BLOCK_CACHE) as u64;
         let shared = Shared::new(store.clone(), &config);

@@ -7,12 +7,9 @@ use slatebridge_tables::Options;
 
 use crate::call::{Failure, Result};
 
-const DEFAULT_CACHE_BYTES: u64 = 320 << 20;
-
 /// The settings that `given` asks for. Its names are in lower case.
 pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
     let (mut config, mut options) = (Config::default(), Options::default());
-    let mut cache_bytes = DEFAULT_CACHE_BYTES;
     for &(name, value) in given {
         let refuse = |expected: &str| {
             let name = name.to_uppercase();
@@ -28,7 +25,7 @@ pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
             "retention" => options.retention = some_time()?,
             "max_staleness" => options.max_staleness = any_time()?,
             "cache_size" => {
-                cache_bytes =
+                options.cache_bytes =
                     size(value).ok_or_else(|| refuse("a size such as '512MB' or '2GiB'"))?
             }
             _ => {
@@ -39,9 +36,6 @@ pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
             }
         }
     }
-    // Scans are served from decoded columns, so SlateDB's own cache needs little.
-    config.cache_bytes = cache_bytes / 5;
-    options.cache_bytes = usize::try_from(cache_bytes - config.cache_bytes).unwrap_or(usize::MAX);
     Ok((config, options))
 }
 
@@ -56,7 +50,7 @@ fn duration(text: &str) -> Option<Duration> {
 }
 
 /// The units are those of DuckDB's `memory_limit`. A bare number is in bytes.
-fn size(text: &str) -> Option<u64> {
+fn size(text: &str) -> Option<usize> {
     let text = text.trim().to_lowercase();
     let number = text.trim_end_matches(char::is_alphabetic);
     let unit: u64 = match &text[number.len()..] {
@@ -72,7 +66,7 @@ fn size(text: &str) -> Option<u64> {
         _ => return None,
     };
     let number: f64 = number.trim().parse().ok()?;
-    (number >= 0.0).then_some((number * unit as f64) as u64)
+    (number >= 0.0).then_some((number * unit as f64) as usize)
 }
 
 #[cfg(test)]
@@ -101,9 +95,8 @@ mod tests {
     }
 
     #[test]
-    fn both_caches_together_keep_to_the_size() {
-        let (config, options) = parse(&[("cache_size", "10MB")]).unwrap();
-        assert_eq!(config.cache_bytes + options.cache_bytes as u64, 10_000_000);
+    fn the_table_store_gets_the_whole_cache_size() {
+        assert_eq!(parse(&[("cache_size", "10MB")]).unwrap().1.cache_bytes, 10_000_000);
     }
 
     #[test]
