@@ -1,5 +1,4 @@
-# Built by container/images.sh in two passes. The first has a network and builds the
-# stage `fetched`, and with it every stage that downloads. The second has none.
+# container/images.sh first builds the stages that download, and then the rest with no network.
 #
 # A payload is a FROM scratch image of the files that one dependency installs. A builder
 # is a base with payloads copied onto it, after payload-check has shown them disjoint.
@@ -10,42 +9,38 @@ ARG BASE_IMAGE=localhost/slatebridge/base:trixie
 # ---- Stages that download ------------------------------------------------------------
 
 FROM ${BASE_IMAGE} AS base
+# How `just clean` finds our layers. The FROM scratch stages repeat it.
 LABEL org.slatebridge.stage=1
-COPY container/apt-install.sh /usr/local/sbin/apt-install
+COPY container/apt-install.sh container/online.sh /usr/local/sbin/
 
-# While a step downloads, the host's CA bundle is mounted over the image's own, for hosts
-# behind a proxy. These variables make every client read that file instead of its own copy.
 # Downloads and compiler output go to cache mounts, so a lost layer is cheap to make again.
 FROM base AS python
-RUN apt-install ca-certificates make python3 python3-venv
-ENV SLATEBRIDGE_CACHE=/var/cache/slatebridge \
-    SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt \
-    PIP_CERT=/etc/ssl/certs/ca-certificates.crt \
-    CARGO_HTTP_CAINFO=/etc/ssl/certs/ca-certificates.crt \
-    NODE_EXTRA_CA_CERTS=/etc/ssl/certs/ca-certificates.crt \
-    CCACHE_DIR=/var/cache/ccache CCACHE_COMPILERCHECK=content
+RUN apt-install.sh ca-certificates make python3 python3-venv
+ENV SLATEBRIDGE_CACHE=/var/cache/slatebridge CCACHE_DIR=/var/cache/ccache CCACHE_COMPILERCHECK=content
 
 # Payloads are built by a pinned GCC against a glibc 2.28 sysroot, never by the base's
 # compiler, so they run on Debian 12 whatever the base is. The specs file would add the
-# compiler's own folder to every rpath.
+# compiler's own folder to every rpath. Without the links to libstdc++.so, GCC would
+# silently link a private copy, with a state of exceptions apart from the host's.
 FROM python AS gcc
-RUN apt-install ccache cmake rsync
+RUN apt-install.sh ccache cmake rsync
 COPY container/fetch.py container/pins.toml /opt/fetch/
-RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
-    /opt/fetch/fetch.py install gcc /opt/gcc \
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
+    online.sh /opt/fetch/fetch.py install gcc /opt/gcc \
  && rm /opt/gcc/lib/gcc/*/*/specs \
+ && ln -s /opt/gcc/x86_64-conda-linux-gnu/lib/libstdc++.so* /opt/gcc/lib/ \
  && for tool in /opt/gcc/bin/x86_64-conda-linux-gnu-*; do ln -s "$tool" "/usr/local/bin/${tool##*-gnu-}"; done
 
 FROM gcc AS wiredtiger-source
-RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
-    /opt/fetch/fetch.py install wiredtiger /opt/wiredtiger
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
+    online.sh /opt/fetch/fetch.py install wiredtiger /opt/wiredtiger
 
 FROM gcc AS rust
-RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
-    /opt/fetch/fetch.py install rust /opt/rust
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
+    online.sh /opt/fetch/fetch.py install rust /opt/rust
 ENV PATH=/opt/rust/bin:$PATH CARGO_HOME=/opt/cargo
-RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
-    /opt/fetch/fetch.py install duckdb-dev /opt/duckdb-dev
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
+    online.sh /opt/fetch/fetch.py install duckdb-dev /opt/duckdb-dev
 
 # `cargo fetch` needs the manifests, and their targets to exist. Emptying the sources
 # keeps an edit to them from downloading every crate again.
@@ -58,47 +53,35 @@ RUN find /src/crates -type f ! -name Cargo.toml ! -name '*.rs' -delete \
 
 FROM rust AS crates
 COPY --from=manifests /src /manifests
-RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt \
-    cargo fetch --quiet --locked --target x86_64-unknown-linux-gnu --manifest-path /manifests/Cargo.toml
+RUN --mount=type=secret,id=ca \
+    online.sh cargo fetch --quiet --locked --target x86_64-unknown-linux-gnu --manifest-path /manifests/Cargo.toml
 
 # The bases of the builders. An engine compiles with its distribution's own tools.
 FROM python AS client-base
-RUN apt-install curl
+RUN apt-install.sh curl
 
 FROM client-base AS engine-base
-RUN apt-install ccache g++ libc6-dev libcurl4-openssl-dev
+RUN apt-install.sh ccache g++ libc6-dev libcurl4-openssl-dev
 
 # A group's env.sh holds its variables, which come from the pins.
 FROM client-base AS duckdb-base
 COPY container/fetch.py container/pins.toml /opt/fetch/
-RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
-    /opt/fetch/fetch.py install duckdb /opt/duckdb
-# podman removes the file that a secret was mounted over, and S3 clients want it.
-RUN update-ca-certificates
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
+    online.sh /opt/fetch/fetch.py install duckdb /opt/duckdb
 ENV SLATEDB_EXTENSION=/usr/local/lib/slatedb/slatedb.duckdb_extension
 ENTRYPOINT ["/bin/sh", "-c", ". /opt/duckdb/env.sh && exec \"$@\"", "sh"]
 
 FROM python AS dotnet-base
-RUN apt-install binutils
+RUN apt-install.sh binutils
 COPY container/fetch.py container/pins.toml /opt/fetch/
-RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
-    /opt/fetch/fetch.py install dotnet /opt/dotnet
-RUN update-ca-certificates
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
+    online.sh /opt/fetch/fetch.py install dotnet /opt/dotnet
 ENTRYPOINT ["/bin/sh", "-c", ". /opt/dotnet/env.sh && exec \"$@\"", "sh"]
 
 FROM python AS pytest
 COPY container/fetch.py container/pins.toml /opt/fetch/
-RUN --mount=type=secret,id=ca,target=/etc/ssl/certs/ca-certificates.crt --mount=type=cache,target=/var/cache/slatebridge \
-    /opt/fetch/fetch.py install pytest /opt/pytest
-
-# Copying one small file from a stage is what makes it part of the first pass.
-FROM scratch AS fetched
-COPY --from=crates /etc/debian_version /crates
-COPY --from=wiredtiger-source /etc/debian_version /wiredtiger-source
-COPY --from=engine-base /etc/debian_version /engine-base
-COPY --from=duckdb-base /etc/debian_version /duckdb-base
-COPY --from=dotnet-base /etc/debian_version /dotnet-base
-COPY --from=pytest /etc/debian_version /pytest
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
+    online.sh /opt/fetch/fetch.py install pytest /opt/pytest
 
 # ---- Payloads ------------------------------------------------------------------------
 
@@ -109,20 +92,16 @@ COPY container/pins.toml /manifests/container/
 COPY ci/licenses /manifests/ci/licenses
 RUN /manifests/ci/licenses/notices.py --all /notices
 
-# GCC's own links to libstdc++.so lead to a package that it does not need otherwise. Without
-# these it would silently link a private copy, with a state of exceptions apart from the host's.
-FROM crates AS workspace
-RUN ln -s /opt/gcc/x86_64-conda-linux-gnu/lib/libstdc++.so* /opt/gcc/lib/
+# The whole workspace in one go, so that every payload shares one build of SlateDB.
+# The sources come last, as they change most often.
+FROM crates AS rust-build
+COPY --from=notices /notices /notices
 COPY container/cargo-build.sh /opt/
+COPY container/build-duckdb.sh container/check-portable.sh container/install-capi.sh /src/container/
 COPY Cargo.toml Cargo.lock /src/
 COPY .cargo /src/.cargo
 COPY crates /src/crates
-
-# The whole workspace in one go, so that every payload shares one build of SlateDB.
-FROM workspace AS rust-build
 RUN --mount=type=cache,target=/build /opt/cargo-build.sh /built payload-check
-COPY container/check-portable.sh container/install-capi.sh /src/container/
-COPY --from=notices /notices /notices
 
 # Cargo has nothing left to do here and below. Asking it again keeps its large archives out of the layers.
 FROM rust-build AS capi-build
@@ -133,18 +112,15 @@ RUN --mount=type=cache,target=/build \
  && rm -r /tmp/built
 
 FROM scratch AS slatedb-capi
+LABEL org.slatebridge.stage=1
 COPY --from=capi-build /install /
 
 FROM rust-build AS duckdb-build
 RUN --mount=type=cache,target=/build --mount=type=cache,target=/var/cache/ccache \
-    . /opt/duckdb-dev/env.sh && /opt/cargo-build.sh /tmp/built libslatedb_duckdb.a \
- && make --silent -C /src/crates/slatedb-duckdb CXX='ccache g++' BUILD=/tmp/built \
-      RUST_LIB=/tmp/built/libslatedb_duckdb.a OUT=/install/usr/local/lib/slatedb \
- && /src/container/check-portable.sh /install/usr/local/lib/slatedb/* \
- && install -Dm644 -t /install/usr/local/share/doc/slatedb-duckdb /notices/slatedb-duckdb/* \
- && rm -r /tmp/built
+    /src/container/build-duckdb.sh /install/usr/local
 
 FROM scratch AS slatedb-duckdb
+LABEL org.slatebridge.stage=1
 COPY --from=duckdb-build /install /
 
 # For `just release` alone: the extension as one file, with DuckDB's core inside. That
@@ -159,14 +135,10 @@ RUN --mount=type=cache,target=/var/cache/ccache \
 FROM rust-build AS duckdb-static-build
 COPY --from=duckdb-core /libduckdb_core.a /tmp/built/
 RUN --mount=type=cache,target=/build --mount=type=cache,target=/var/cache/ccache \
-    . /opt/duckdb-dev/env.sh && /opt/cargo-build.sh /tmp/built libslatedb_duckdb.a \
- && make --silent -C /src/crates/slatedb-duckdb CXX='ccache g++' BUILD=/tmp/built \
-      RUST_LIB=/tmp/built/libslatedb_duckdb.a DUCKDB_CORE=/tmp/built/libduckdb_core.a OUT=/install/usr/local/lib/slatedb \
- && /src/container/check-portable.sh /install/usr/local/lib/slatedb/* \
- && install -Dm644 -t /install/usr/local/share/doc/slatedb-duckdb /notices/slatedb-duckdb/* \
- && rm -r /tmp/built
+    /src/container/build-duckdb.sh /install/usr/local DUCKDB_CORE=/tmp/built/libduckdb_core.a
 
 FROM scratch AS slatedb-duckdb-static
+LABEL org.slatebridge.stage=1
 COPY --from=duckdb-static-build /install /
 
 FROM dotnet-base AS dotnet-build
@@ -180,6 +152,7 @@ RUN . /opt/dotnet/env.sh && /src/bindings/dotnet/pack.sh /tmp/libslatedb_capi.so
       /install/usr/local/share/doc/slatebridge-dotnet /install/usr/local/share/nuget
 
 FROM scratch AS slatebridge-dotnet
+LABEL org.slatebridge.stage=1
 COPY --from=dotnet-build /install /
 
 # For `just asan` alone: no payload holds this library.
@@ -195,9 +168,11 @@ RUN --mount=type=cache,target=/var/cache/ccache \
  && /opt/check-portable.sh /install/usr/local/lib/libwiredtiger.so
 
 FROM scratch AS wiredtiger
+LABEL org.slatebridge.stage=1
 COPY --from=wiredtiger-build /install /
 
 FROM scratch AS payload-check
+LABEL org.slatebridge.stage=1
 COPY --from=rust-build /built/payload-check /
 
 # ---- Builders ------------------------------------------------------------------------

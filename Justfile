@@ -83,8 +83,8 @@ install prefix: build dist-licenses
 # Build the payloads, the builders and the tests' image; BASE_IMAGE overrides the base
 [group('build')]
 images:
-    container/images.sh engine-tests engine-builder duckdb-builder dotnet-builder \
-        slatedb-capi slatedb-duckdb slatebridge-dotnet wiredtiger payload-check
+    container/images.sh wiredtiger payload-check slatedb-capi slatedb-duckdb slatebridge-dotnet \
+        engine-builder duckdb-builder dotnet-builder engine-tests
 
 # Show that two cache-less builds of the C library's payload are byte-identical (slow)
 [group('build')]

@@ -26,4 +26,7 @@ cmp -s crates/slatebridge/src/scan.rs "$root/crates/slatebridge/src/scan.rs" && 
 changed=$(seconds)
 
 just clean-images >&2
-echo "cold $cold s; nothing changed $unchanged s; one line changed $changed s, $((100 * changed / cold))% of cold"
+awk -v cold="$cold" -v unchanged="$unchanged" -v changed="$changed" 'BEGIN {
+  printf "cold: %d s\nnothing changed: %d s, %.1f%%\none line changed: %d s, %.1f%%\n",
+    cold, unchanged, 100 * unchanged / cold, changed, 100 * changed / cold
+}'

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# images.sh STAGE... builds the base, MinIO and the named stages of the Containerfile.
+# images.sh STAGE... builds the base, MinIO and the named stages of the Containerfile, in that order.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -33,36 +33,40 @@ make_minio() {
   skopeo copy --quiet --preserve-digests "oci:$scratch/minio" "containers-storage:${pinned%@*}:${pinned##*:}"
 }
 
-# build STAGE OPTION... shows what the steps print, without the steps that were cached.
-build() {
-  echo "==> $(image "$1")"
-  TMPDIR=$build_cache podman build --pull=never --build-arg "BASE_IMAGE=$base" \
-    --label "$label=1" --target "$1" --tag "$(image "$1")" "${@:2}" . 2>&1 |
-    sed --unbuffered -E '/^(\[[0-9/]+\] )?(STEP|COMMIT) |^--> |^Successfully tagged|^[0-9a-f]{64}$/d'
-}
-
 podman image exists "$base" || make_base
 podman image exists "$(minio_image)" || make_minio
+(($#)) || exit 0
 
-# Everything that decides a stage's content, and the image that came of it. Walking
-# cached steps takes podman seconds for each stage; comparing this takes none.
-sources=$(
-  podman image inspect --format '{{.Id}}' "$base"
-  mapfile -t context < <(sed -n 's/^!//p' .containerignore)
-  find Containerfile "${context[@]}" -name __pycache__ -prune -o -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum
-)
-state() { echo "$sources $(podman image inspect --format '{{.Id}}' "$(image "$1")" 2>/dev/null)"; }
-stamp() { echo "$build_cache/$checkout-$1.stamp"; }
+id_of() { podman image inspect --format '{{.Id}}' "$1" 2>/dev/null; }
+digest() { { id_of "$base" && find Containerfile "$@" -name __pycache__ -prune -o -type f -print0 | sort -z | xargs -0 sha256sum; } | sha256sum; }
 
-stale=()
-for stage in "$@"; do
-  [[ -f $(stamp "$stage") && $(<"$(stamp "$stage")") == "$(state "$stage")" ]] || stale+=("$stage")
+# build INPUTS STAGE OPTION... shows what the steps print, without the steps that were cached.
+#
+# Podman takes seconds to walk a stage's cached steps. So a stamp holds the digest of the stage's inputs and the image
+# that came of them, and a finished stage stands in for itself in those that follow.
+finished=()
+build() {
+  local stamp=$build_cache/$checkout-$2.stamp tag
+  tag=$(image "$2")
+  if [[ ! -f $stamp || $(<"$stamp") != "$1 $(id_of "$tag")" ]]; then
+    echo "==> $tag"
+    TMPDIR=$build_cache podman build --pull=never --build-arg "BASE_IMAGE=$base" "${finished[@]}" \
+      --target "$2" --tag "$tag" "${@:3}" . 2>&1 |
+      sed --unbuffered -E '/^(\[[0-9/]+\] )?(STEP|COMMIT) |^--> |^Successfully tagged|^[0-9a-f]{64}$/d'
+    echo "$1 $(id_of "$tag")" >"$stamp"
+  fi
+  finished+=(--build-context "$2=container-image://$tag")
+}
+
+downloads=(crates wiredtiger-source engine-base duckdb-base dotnet-base pytest)
+inputs=$(digest container Cargo.toml Cargo.lock crates/*/Cargo.toml)
+for stage in "${downloads[@]}"; do
+  build "$inputs" "$stage" "${online[@]}"
 done
-if ((${#stale[@]})); then
-  build fetched "${online[@]}"
-  for stage in "${stale[@]}"; do
-    build "$stage" --network=none
-    state "$stage" >"$(stamp "$stage")"
-  done
-fi
+
+mapfile -t context < <(sed -n 's/^!//p' .containerignore)
+inputs=$(digest "${context[@]}")
+for stage in "$@"; do
+  [[ " ${downloads[*]} " == *" $stage "* ]] || build "$inputs" "$stage" --network=none
+done
 echo "images are up to date: $*"
