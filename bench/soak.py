@@ -26,7 +26,8 @@ MAINTAIN = """
 
 def soak(title: str, folder: Path, place: str, minutes: float) -> list[str]:
     shell = duckdb(folder)
-    shell(attach(folder, f"slatedb:{place}", ", META_RETENTION '1m'"))
+    # Small enough that the window passes, and the cache fills, early in the run.
+    shell(attach(folder, f"slatedb:{place}", ", META_RETENTION '1m', META_CACHE_SIZE '16MiB'"))
     shell("CREATE TABLE t (id INTEGER, note TEXT)")
     began, commits, oldest, lines = time.monotonic(), 0, 0, []
     for period in range(1, int(minutes * 60 // PERIOD) + 1):

@@ -24,8 +24,9 @@ if [[ -n $(tags '[0-9a-f]{10}') ]]; then
   exit 0
 fi
 if command -v podman >/dev/null; then
-  podman image prune --force --filter "label=$label" >/dev/null
-  tags '.*' | xargs -r podman rmi >/dev/null
+  # An interrupted build leaves working containers, which hold on to their images.
+  podman image prune --force --external --filter "label=$label" >/dev/null
+  tags '.*' | xargs -r podman rmi --force >/dev/null
   remove "$cache/images"
 fi
 rm -rf "$cache"/{containers.conf,downloads,mypy,target,target-packages,tools,workers}

@@ -14,6 +14,7 @@ down() { podman pod rm --force --ignore --time 0 "$pod" >/dev/null; }
 
 up() {
   need_image "$(minio_image)"
+  need_image "$(image engine-builder)"
   if ! is_up; then
     down
     sed "s/^  name: slatebridge$/  name: $pod/" "$root/kube/pod.yaml" | podman kube play --network none - >/dev/null
