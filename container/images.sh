@@ -17,7 +17,7 @@ make_base() {
     podman pull "$base"
     return
   fi
-  echo "==> $base"
+  echo "==> $base, from Debian's packages; this takes a minute or two"
   # mmdebstrap copies in these two files of the host's, and expands $1 itself.
   # shellcheck disable=SC2016
   mmdebstrap --quiet --variant=apt --include=ca-certificates \

@@ -33,6 +33,7 @@ use_podman() {
   # crun refuses to run on hybrid cgroups.
   if [[ $(stat -fc %T /sys/fs/cgroup) != cgroup2fs ]]; then
     edits+=(-e '/^\[engine\]/a runtime = "runc"')
+    export PODMAN_IGNORE_CGROUPSV1_WARNING=1
   fi
   # Root's default limits lie above the hard ones, which takes CAP_SYS_RESOURCE (bit 24).
   capabilities=$(awk '/^CapEff/ { print $2 }' /proc/self/status)
