@@ -31,10 +31,33 @@ impl Secrets {
 #[derive(Clone)]
 struct Outage {
     latest: Error,
-    /// The store answered, and the answer will not change by itself.
-    refused: bool,
+    /// The HTTP status, if the store answered.
+    status: Option<u16>,
     began: Instant,
     seen: Instant,
+}
+
+impl Outage {
+    /// Whether the store answered, and the answer will not change by itself.
+    fn is_refusal(&self) -> bool {
+        self.latest.kind() == Kind::Permission || matches!(self.status, Some(301 | 404))
+    }
+
+    /// The failure, and what whoever is opening the store can do about it.
+    fn with_advice(&self, remote: bool) -> Error {
+        let advice = match (remote, self.latest.kind(), self.status) {
+            (false, Kind::Permission, _) => "Check the folder's permissions.",
+            (false, ..) => "Check the folder and its disk.",
+            (_, Kind::Permission, _) => {
+                "Check the credentials, and what they may do in this bucket."
+            }
+            (.., Some(301)) => "Check the bucket's region.",
+            (.., Some(404)) => "Check the bucket's name and the endpoint, or create the bucket.",
+            (.., Some(_)) => "Check the store's options, or try again later.",
+            (.., None) => "Check the endpoint, its use of http or https, and that the store is up.",
+        };
+        Error::io(self.latest.kind(), format!("{}\n{advice}", self.latest))
+    }
 }
 
 /// An HTTP error leaves out its root cause, such as a refused connection.
@@ -102,7 +125,7 @@ impl Failures {
             let ongoing = outage.take().filter(|outage| outage.seen.elapsed() < SAME_OUTAGE);
             *outage = Some(Outage {
                 latest: latest.clone(),
-                refused: denied || matches!(status, Some(301 | 404)),
+                status,
                 began: ongoing.map_or(seen, |outage| outage.began),
                 seen,
             });
@@ -119,15 +142,15 @@ impl Failures {
     }
 
     /// Resolves with a failure from now on that is not worth waiting out.
-    pub(super) fn lasting(&self) -> impl Future<Output = Error> + use<> {
+    pub(super) fn lasting(&self, remote: bool) -> impl Future<Output = Error> + use<> {
         let mut outages = self.outage.subscribe();
         let start = Instant::now();
         async move {
             while outages.changed().await.is_ok() {
                 if let Some(outage) = &*outages.borrow_and_update()
-                    && (outage.refused || outage.began.max(start).elapsed() >= OPEN_PATIENCE)
+                    && (outage.is_refusal() || outage.began.max(start).elapsed() >= OPEN_PATIENCE)
                 {
-                    return outage.latest.clone();
+                    return outage.with_advice(remote);
                 }
             }
             std::future::pending().await

@@ -121,7 +121,7 @@ impl Store {
     /// key for ever; this gives up, with the cause, as soon as the store refuses
     /// a request or has kept failing for a few seconds.
     pub async fn fail_fast<T>(&self, opening: impl Future<Output = Result<T>>) -> Result<T> {
-        let lasting = self.failures.lasting();
+        let lasting = self.failures.lasting(self.remote);
         let result = tokio::select! {
             biased;
             result = opening => result,

@@ -114,6 +114,7 @@ async fn a_wrong_key_fails_at_open_without_echoing_it() {
         .unwrap_err();
     assert_eq!((error.code(), error.kind()), (Code::Io, Kind::Permission));
     assert_names(&error, "SignatureDoesNotMatch");
+    assert_names(&error, "Check the credentials");
 }
 
 #[tokio::test]
@@ -135,6 +136,7 @@ async fn a_wrong_bucket_fails_at_open_on_every_provider() {
         let error = open(url, "db", &settings).await.unwrap_err();
         assert_eq!(error.code(), Code::Io, "{error}");
         assert_names(&error, "NoSuchBucket");
+        assert_names(&error, "create the bucket");
         assert_names(&error, &format!("{url}/db"));
     }
 }
@@ -146,4 +148,5 @@ async fn a_store_that_is_down_fails_at_open() {
         open("s3://bucket", "db", &s3_settings(&format!("http://{unused}"))).await.unwrap_err();
     assert_eq!((error.code(), error.kind()), (Code::Io, Kind::Unavailable));
     assert_names(&error, "refused");
+    assert_names(&error, "Check the endpoint");
 }
