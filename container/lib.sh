@@ -28,6 +28,10 @@ minio_image() { awk '$1 == "image:" { print $2 }' "$root/kube/pod.yaml"; }
 # distribution's file, so ours starts as a copy of it.
 use_podman() {
   command -v podman >/dev/null || die "podman is not installed; ./justw installs it"
+  if ((EUID != 0)) && ! getsubids "$(id -un)" &>/dev/null; then
+    die "without root, podman needs a range of 65536 user ids. Run this as root, with a range that /etc/subuid lacks:
+  usermod --add-subuids FIRST-LAST --add-subgids FIRST-LAST $(id -un)"
+  fi
   [[ -z ${CONTAINERS_CONF:-} ]] || return 0
   local edits=() capabilities processes conf
   # crun refuses to run on hybrid cgroups.
