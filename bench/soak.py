@@ -26,6 +26,8 @@ MAINTAIN = """
 
 def soak(title: str, folder: Path, place: str, minutes: float) -> list[str]:
     shell = duckdb(folder)
+    # DuckDB's own cache keeps an entry for every Parquet file that it has read, deleted ones too.
+    shell("SET enable_external_file_cache = false")
     # Small enough that the window passes, and the cache fills, early in the run.
     shell(attach(folder, f"slatedb:{place}", ", META_RETENTION '1m', META_CACHE_SIZE '16MiB'"))
     shell("CREATE TABLE t (id INTEGER, note TEXT)")
