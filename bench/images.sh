@@ -4,6 +4,7 @@
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/../container/lib.sh"
+use_podman
 scratch=$(mktemp -d "$cache/bench-images.XXXXXX")
 trap 'remove "$scratch"' EXIT
 
