@@ -15,6 +15,7 @@ set positional-arguments
 import 'just/duckdb.just'
 import 'just/dotnet.just'
 import 'just/jobs.just'
+import 'just/compatibility.just'
 import 'just/bench.just'
 import 'just/licenses.just'
 import 'just/zuul.just'
@@ -30,7 +31,7 @@ default:
 
 # Lint, then run every test that needs no container
 [group('test')]
-test: lint test-rust test-pipeline test-duckdb test-dotnet test-licenses test-zuul
+test: lint test-rust test-pipeline test-duckdb test-compatibility test-dotnet test-licenses test-zuul
 
 # Run the Rust tests
 [group('test')]
@@ -103,7 +104,7 @@ down:
 
 # Run every end-to-end suite in the composed images, on files and on MinIO
 [group('pod')]
-e2e: link-test spike e2e-duckdb e2e-dotnet
+e2e: link-test spike e2e-duckdb e2e-compatibility e2e-dotnet
 
 # Run one program that uses both SlateDB and WiredTiger
 [group('pod')]

@@ -29,6 +29,6 @@ if command -v podman >/dev/null; then
   tags '.*' | xargs -r podman rmi --force >/dev/null
   remove "$cache/images"
 fi
-rm -rf "$cache"/{containers.conf,downloads,mypy,target,target-packages,tools,workers}
+rm -rf "$cache"/{containers.conf,downloads,mypy,released,target,target-packages,tools,workers}
 rmdir --ignore-fail-on-non-empty "$cache"
 echo "removed the pod, the images, dist/, out/ and the caches"

@@ -9,6 +9,10 @@ base=${BASE_IMAGE:-localhost/slatebridge/base:trixie}
 # For a build that downloads. The host's CA bundle is a secret, so no layer keeps it.
 online=(--network=host --secret "id=ca,src=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}")
 
+# The last release, and where released.sh builds it.
+released_commit=0615a26d3e7f1e75bbbefd9f4e731c27a87ab7e8
+released=$cache/released/${released_commit::7}
+
 # Marks every stage, tagged or not, for `just clean`.
 label=org.slatebridge.stage
 

@@ -33,6 +33,7 @@ run() {
   need_image "$(image "$1")"
   is_up || die "the pod is not up; run \`just up\`"
   mkdir -p "$root/out"
+  if [[ -d $released ]]; then options+=(--volume "$released:/released:ro" --env SLATEBRIDGE_RELEASED=/released); fi
   podman run --rm --init --pull=never --pod "$pod" --http-proxy=false --pids-limit=-1 --security-opt label=disable \
     --volume "$root:/src:ro" --volume "$root/out:/out" --workdir /src \
     --env-file "$root/container/s3.env" --env SLATEBRIDGE_OUT=/out --env PYTHONDONTWRITEBYTECODE=1 \

@@ -1,6 +1,7 @@
 # The DuckDB extension. docs/duckdb.md describes it.
 
-with_duckdb := "SLATEDB_EXTENSION=" + quote(justfile_directory() / "dist/duckdb/slatedb.duckdb_extension") + " PYTHONDONTWRITEBYTECODE=1 " + fetch + " run duckdb --"
+builds := "SLATEDB_EXTENSION=" + quote(justfile_directory() / "dist/duckdb/slatedb.duckdb_extension") + " SLATEDB_LIBRARY=" + quote(justfile_directory() / "dist/lib/libslatedb_capi.so") + " SLATEBRIDGE_RELEASED=" + quote(released)
+with_duckdb := builds + " PYTHONDONTWRITEBYTECODE=1 " + fetch + " run duckdb --"
 sql_tests := "python3 -m pytest fixtures/sql"
 
 # Build dist/duckdb: the extension, and the libduckdb.so that it links to
@@ -12,12 +13,12 @@ dist-duckdb: build
 
 # The SQL tests, with the real CLI, on local folders
 [group('test')]
-test-duckdb *args: dist-duckdb
+test-duckdb *args: dist-duckdb released
     {{ with_duckdb }} {{ sql_tests }} "$@"
 
 # The same, beside a MinIO on the host
 [group('test')]
-test-duckdb-minio *args: dist-duckdb
+test-duckdb-minio *args: dist-duckdb released
     {{ with_duckdb }} container/with-minio.sh {{ sql_tests }} --s3 "$@"
 
 # DuckLake's own tests on our catalog, if a copy is at DUCKLAKE_SUITE
@@ -27,7 +28,7 @@ test-ducklake *names: dist-duckdb
 
 # The SQL tests in the pod, on folders and MinIO
 [group('pod')]
-e2e-duckdb *args:
+e2e-duckdb *args: released
     {{ in_pod }} duckdb-builder {{ job }} duckdb --s3 fixtures/sql "$@"
 
 # Make a small lake in a local folder, and travel in its time

@@ -19,13 +19,13 @@ durability:
 
 # Take over from busy, stopped and blocked writers; and share tables among processes that fail
 [group('jobs')]
-fencing:
+fencing: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
         {{ job }} fencing --s3 fixtures/jobs/test_fencing*.py
 
 # Put the store, the disk and the process through faults, and be told the truth
 [group('jobs')]
-faults:
+faults: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} --cap-drop=DAC_OVERRIDE \
         --tmpfs=/small:size=16m --env=SLATEBRIDGE_SMALL_DISK=/small duckdb-builder \
         {{ job }} faults --s3 fixtures/jobs/test_faults_*.py

@@ -1,0 +1,24 @@
+# What holds today's code to the released commit. docs/pipeline.md describes it.
+
+released := shell('. container/lib.sh && echo "$released"')
+
+# Build the released commit's C library and extension into the cache, once
+[group('build')]
+released:
+    container/released.sh
+
+# Read and write what the released build stored, and let it read what today's stores
+[group('test')]
+test-compatibility *args: dist-capi dist-duckdb released
+    {{ with_duckdb }} python3 -m pytest fixtures/compatibility "$@"
+
+# The same in the pod, on folders and MinIO
+[group('pod')]
+e2e-compatibility *args: released
+    {{ in_pod }} duckdb-builder {{ job }} compatibility --s3 fixtures/compatibility "$@"
+
+# Have the released build write the databases that fixtures/stored lacks
+[group('build')]
+store-fixtures: released
+    {{ with_duckdb }} env PYTHONPATH=fixtures/harness SLATEDB_LIBRARY={{ quote(released / "lib/libslatedb_capi.so") }} \
+        python3 fixtures/compatibility/store.py
