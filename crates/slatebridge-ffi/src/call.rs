@@ -48,13 +48,15 @@ impl Stop {
             Self::Interrupted => Error::new(Code::Interrupted, "interrupted"),
             Self::Closed => Error::closed(),
             Self::TimedOut(timeout) => {
-                let cause = runtime
-                    .store_failure()
-                    .map(|failure| format!("; the store last reported: {failure}"));
-                Error::io(
-                    Kind::TimedOut,
-                    format!("timed out after {timeout:?}{}", cause.unwrap_or_default()),
-                )
+                let timed_out = format!("timed out after {timeout:?}");
+                match runtime.store_failure() {
+                    Some(damage) if damage.kind() == Kind::Corruption => damage.context(timed_out),
+                    Some(failure) => Error::io(
+                        Kind::TimedOut,
+                        format!("{timed_out}; the store last reported: {failure}"),
+                    ),
+                    None => Error::io(Kind::TimedOut, timed_out),
+                }
             }
         }
     }

@@ -3,16 +3,23 @@
 use std::time::{Duration, SystemTime};
 
 use futures::future::BoxFuture;
+use slatedb::VersionedManifest;
 use slatedb::admin::Admin;
 use slatedb::config::{CheckpointOptions, CheckpointScope};
 use uuid::Uuid;
 
-use crate::{Code, Database, Error, Reader, Result, Store, os_seed};
+use crate::integrity::manifests::newest_manifest;
+use crate::integrity::no_checkpoint;
+use crate::store::Requests;
+use crate::store::names::Series;
+use crate::{Database, Error, Reader, Result, Store};
 
 /// Every manifest repeats every name.
 const MAX_NAME_BYTES: usize = 255;
 /// SlateDB panics on an expiry that its calendar cannot hold.
 const MAX_LIFETIME: Duration = Duration::from_hours(24 * 365 * 50);
+/// A date may be this far from its object's, by the store's clock, and still be believed.
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 
 /// A state of the database that [`Reader::at_checkpoint`] can open.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,15 +35,42 @@ pub struct Checkpoint {
     pub expires: Option<SystemTime>,
 }
 
-fn admin(store: &Store) -> Admin {
-    Admin::builder(store.root(), store.objects()).with_seed(os_seed()).build()
+pub(crate) fn admin(store: &Store) -> Admin {
+    Admin::builder(store.root(), store.objects()).with_seed(store.seed()).build()
+}
+
+/// The checkpoints of `manifest`. One that is dated after its own manifest was stored
+/// comes from a clock that ran ahead, and gets its dates moved back.
+pub(crate) async fn truly_dated(
+    store: &Requests,
+    manifest: &VersionedManifest,
+) -> Result<Vec<slatedb::Checkpoint>> {
+    let mut checkpoints = manifest.checkpoints().clone();
+    let Some(oldest) = checkpoints.iter().map(|found| found.manifest_id).min() else {
+        return Ok(checkpoints);
+    };
+    let manifests = store.series(Series::Manifest, oldest.saturating_sub(1)).await?;
+    for checkpoint in &mut checkpoints {
+        if let Some(stored) = manifests.get(&checkpoint.manifest_id)
+            && checkpoint.create_time > stored.last_modified + CLOCK_TOLERANCE
+        {
+            let lead = checkpoint.create_time - stored.last_modified;
+            checkpoint.create_time = stored.last_modified;
+            checkpoint.expire_time =
+                checkpoint.expire_time.and_then(|at| at.checked_sub_signed(lead));
+        }
+    }
+    Ok(checkpoints)
 }
 
 /// The compactor's own checkpoints, which protect running scans, are unnamed
 /// and expire. They are left out, so that nobody deletes one.
 fn list(store: &Store) -> BoxFuture<'_, Result<Vec<Checkpoint>>> {
     Box::pin(async {
-        let all = admin(store).list_checkpoints(None).await?;
+        let requests = store.requests();
+        let manifest = newest_manifest(&requests).await?;
+        let manifest = manifest.ok_or_else(|| Error::replaced("manifest/", "is gone"))?;
+        let all = truly_dated(&requests, &manifest).await?;
         let users =
             all.into_iter().filter(|found| found.name.is_some() || found.expire_time.is_none());
         let convert = |found: slatedb::Checkpoint| Checkpoint {
@@ -47,13 +81,6 @@ fn list(store: &Store) -> BoxFuture<'_, Result<Vec<Checkpoint>>> {
         };
         Ok(users.map(convert).collect())
     })
-}
-
-pub(crate) async fn check_exists(store: &Store, id: Uuid) -> Result<()> {
-    if !list(store).await?.iter().any(|checkpoint| checkpoint.id == id) {
-        return Err(Error::new(Code::NotFound, format!("there is no checkpoint {id}")));
-    }
-    Ok(())
 }
 
 impl Database {
@@ -97,8 +124,10 @@ impl Database {
         Box::pin(async move {
             self.lifetime.check()?;
             self.engine.check_running()?;
-            check_exists(self.store(), id).await?;
-            Ok(admin(self.store()).delete_checkpoint(id).await?)
+            if !list(self.store()).await?.iter().any(|checkpoint| checkpoint.id == id) {
+                return Err(no_checkpoint(id));
+            }
+            Ok(admin(&self.engine.store).delete_checkpoint(id).await?)
         })
     }
 }

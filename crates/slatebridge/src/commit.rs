@@ -121,6 +121,7 @@ impl Committer {
     ) -> Result<(Pending, oneshot::Receiver<()>)> {
         let ticket = self.ticket()?;
         self.engine.check_running()?;
+        self.engine.check_room()?;
         let (ordered, order) = oneshot::channel();
         let task = tokio::spawn(async move {
             let _permit = permit;
@@ -157,17 +158,22 @@ impl Committer {
         if self.policy == FlushPolicy::Immediate || self.in_flight.receiver_count() > 0 {
             self.request_flush();
         }
-        let Err(error) = self.engine.await_durable(seq).await else { return Ok(()) };
+        let Err(error) = self.engine.await_durable(seq).await else { return self.stored() };
         // SlateDB can notice a rival while our WAL object is in flight, and that
         // object may yet win its place before the rival's fence.
         self.engine.stop().await;
         if self.engine.durable_seq() >= seq {
-            Ok(())
+            self.stored()
         } else if self.engine.objects.wal.in_doubt() {
             Err(error.into_unknown_outcome())
         } else {
             Err(error)
         }
+    }
+
+    /// The outcome of a write that the store has taken, unless it is another store by now.
+    fn stored(&self) -> Result<()> {
+        self.engine.store.check().map_err(Error::into_unknown_outcome)
     }
 
     /// The outcome of a write that SlateDB answered with an error.
@@ -181,7 +187,7 @@ impl Committer {
         // that was its last, and it has a number that no commit was handed.
         self.engine.stop().await;
         let unaccounted = self.engine.durable_seq() > self.accepted.load(SeqCst);
-        let error = Error::from(error);
+        let error = self.engine.explain(error);
         if unaccounted || self.engine.objects.wal.in_doubt() {
             error.into_unknown_outcome()
         } else {

@@ -42,8 +42,8 @@ impl Database {
                 Arc::new(store.fail_fast(Engine::open(&store, config, expected_epoch)).await?);
             Ok(Self {
                 committer: Committer::start(engine.clone(), config),
-                upkeep: Upkeep::start(engine.clone(), store.clone(), config),
-                lifetime: Lifetime::new(engine.db.subscribe()),
+                upkeep: Upkeep::start(engine.clone(), config),
+                lifetime: Lifetime::new(engine.db.subscribe(), engine.store.clone()),
                 engine,
                 store,
             })
@@ -107,6 +107,12 @@ impl Database {
         self.engine.check_running()
     }
 
+    /// Moves every acknowledged commit to a sorted file, so that no open replays it.
+    #[doc(hidden)]
+    pub fn flush_memtable(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.engine.flush_memtable())
+    }
+
     /// How many commits have started and have no outcome yet.
     pub fn commits_in_flight(&self) -> usize {
         self.committer.in_flight()
@@ -120,7 +126,7 @@ impl Database {
         if !self.committer.close() {
             return Err(Error::closed());
         }
-        self.lifetime.end();
+        self.lifetime.end()?;
         self.committer.drain().await;
         self.upkeep.finish(began).await;
         self.engine.stop().await;

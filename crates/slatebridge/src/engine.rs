@@ -4,48 +4,77 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::future::BoxFuture;
-use slatedb::config::CloseOptions;
-use slatedb::object_store::{self, ObjectStore, PutMode, PutPayload};
+use futures::{StreamExt, TryStreamExt, stream};
+use slatedb::config::{CloseOptions, FlushOptions, FlushType};
 use slatedb::{Db, DbStatus};
 use tokio::sync::{OnceCell, watch};
 
-use crate::store::Watched;
-use crate::{Config, Error, Result, Store, os_seed};
+use crate::clock::{Clock, latest_in_manifest};
+use crate::integrity::{Inspection, Monitor, inspect};
+use crate::store::names::Series;
+use crate::store::{Object, Requests, Watched, wal};
+use crate::{Config, Error, Result, Store};
 
 /// How long SlateDB's tasks get to finish their requests before they are cut off.
 pub(crate) const STOP_GRACE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Engine {
     pub(crate) db: Db,
+    /// The monitored store, for all that is done on this writer's behalf.
+    pub(crate) store: Store,
     pub(crate) objects: Arc<Watched>,
+    monitor: Monitor,
     status: watch::Receiver<DbStatus>,
     stopped: OnceCell<()>,
+    l0_limit: usize,
 }
 
 impl Engine {
-    /// Fences the previous writer and replays its log.
+    /// Fences the previous writer and replays its log. Writes nothing to a store
+    /// that is damaged, or that would let it overwrite a commit.
     pub(crate) async fn open(
         store: &Store,
         config: &Config,
         expected_epoch: Option<u64>,
     ) -> Result<Self> {
-        let objects = store.watch();
+        let settings = config.engine_settings()?;
+        if store.seen().is_none() {
+            store.compaction_damage().lock().take();
+        }
+        let (store, monitor) = Monitor::start(store);
+        let (requests, inspection) = (store.requests(), inspect(&store, None).await?);
+        let (is_new, inspected) = (inspection.manifest.is_none(), inspection.wal_end.last);
+        prepare(&store, &requests, &inspection).await?;
+
+        let clock = Arc::new(Clock::starting_at(store.now()));
+        clock.skip_to(inspection.latest_date);
+        let objects =
+            store.watch_sorted_files(settings.object_store_cache_options.root_folder.is_some());
         // SlateDB starts its tasks before it replays, and an abandoned open would leave them.
         let abandoned = objects.cut_off().clone().drop_guard();
+        let l0_limit = settings.l0_max_ssts;
         let mut builder = Db::builder(store.root(), objects.clone())
-            .with_settings(config.engine_settings()?)
+            .with_settings(settings)
             .with_db_cache(config.new_cache(), 0)
-            .with_seed(os_seed());
+            .with_system_clock(clock.clone())
+            .with_seed(store.seed());
         if let Some(epoch) = expected_epoch {
             builder = builder.with_expected_epoch(epoch);
         }
-        let db = builder.build().await?;
-        if store.is_remote() {
-            check_conditional_writes(&objects).await?;
+        let db = inspection.serve(&objects, builder.build()).await?;
+
+        let fence = objects.wal.last_id();
+        if is_new {
+            check_conditional_writes(&store, &requests, &Object::fence(fence)).await?;
         }
+        // The last writer may have gone on, by its own clock, until the fence.
+        clock.skip_to(latest_in_manifest(&db.manifest()));
+        clock.skip_to(latest_in_wal(&requests, inspected + 1..fence).await?);
         abandoned.disarm();
-        Ok(Self { status: db.subscribe(), db, objects, stopped: OnceCell::new() })
+        let (status, stopped) = (db.subscribe(), OnceCell::new());
+        Ok(Self { db, store, objects, monitor, status, stopped, l0_limit })
     }
 
     /// The sequence number up to which the store has every write.
@@ -55,7 +84,20 @@ impl Engine {
 
     /// Why the writer has stopped, if it has.
     pub(crate) fn check_running(&self) -> Result<()> {
+        self.store.check()?;
         self.status.borrow().close_reason.map_or(Ok(()), |reason| Err(reason.into()))
+    }
+
+    /// Refuses a commit that would end up waiting for a compaction that cannot succeed.
+    pub(crate) fn check_room(&self) -> Result<()> {
+        let damage = self.store.compaction_damage().lock().clone();
+        let is_full = |_: &Error| self.status.borrow().current_manifest.l0().len() >= self.l0_limit;
+        damage.filter(is_full).map_or(Ok(()), Err)
+    }
+
+    /// SlateDB keeps no cause for having stopped.
+    pub(crate) fn explain(&self, error: impl Into<Error>) -> Error {
+        self.store.check().err().unwrap_or_else(|| error.into())
     }
 
     /// Waits until the store has every write up to `seq`. A failure does not mean
@@ -71,9 +113,23 @@ impl Engine {
             updates.wait_for(|status| wanted(status) || status.close_reason.is_some()).await;
         let status = status.map_err(|_| Error::closed())?;
         match status.close_reason {
-            Some(reason) if !wanted(&status) => Err(reason.into()),
+            Some(reason) if !wanted(&status) => Err(self.explain(reason)),
             _ => Ok(()),
         }
+    }
+
+    /// Moves all that is in the WAL to a sorted file, so that no open replays it.
+    pub(crate) async fn flush_memtable(&self) -> Result<()> {
+        let db = &self.db;
+        // Every open logs a fence, but SlateDB moves its replay point only along
+        // with data. Deleting a key that cannot exist supplies some.
+        if self.durable_seq() == db.manifest().last_l0_seq() {
+            let marker =
+                db.delete([(); 2].map(|()| self.store.seed().to_le_bytes()).concat()).await?;
+            db.flush().await?;
+            marker.await_durable().await?;
+        }
+        Ok(db.flush_with_options(FlushOptions { flush_type: FlushType::MemTable }).await?)
     }
 
     /// Ends SlateDB's tasks, without a flush. A WAL write in flight runs to its
@@ -87,6 +143,7 @@ impl Engine {
                 Ok(result) => result,
                 Err(_) => close.await,
             };
+            self.monitor.stop();
             if let Err(error) = result {
                 log::warn!("stopping the database: {error}");
             }
@@ -95,23 +152,44 @@ impl Engine {
     }
 }
 
-/// Some S3 lookalikes ignore `If-None-Match`, and there two writers would
-/// overwrite each other. Creating our own fence object again must be refused.
-async fn check_conditional_writes(objects: &Watched) -> Result<()> {
-    let fence = objects.wal.last_path();
-    loop {
-        match objects.put_opts(&fence, PutPayload::new(), PutMode::Create.into()).await {
-            Err(object_store::Error::AlreadyExists { .. }) => return Ok(()),
-            Ok(_) => {
-                return Err(Error::invalid(
-                    "the store ignores conditional writes, which fencing needs",
-                ));
-            }
-            // `Store::fail_fast` ends this if the failure lasts.
-            Err(object_store::Error::Generic { .. }) => {
-                tokio::time::sleep(Duration::from_millis(100)).await
-            }
-            Err(error) => return Err(error.into()),
+/// The first writes to a database that was found whole.
+async fn prepare(store: &Store, requests: &Requests, inspection: &Inspection) -> Result<()> {
+    if let Some(manifest) = &inspection.manifest {
+        check_conditional_writes(store, requests, manifest).await?;
+    }
+    // They keep old writers out, and SlateDB's own search for the WAL's end needs them.
+    let put_back =
+        |id| async move { requests.create(&Series::Wal.path(id), Bytes::new()).await.map(drop) };
+    let fences = stream::iter(inspection.missing_fences.clone());
+    fences.map(put_back).buffer_unordered(16).try_collect().await
+}
+
+/// Some S3 lookalikes ignore `If-None-Match`, and there two writers would overwrite each
+/// other. Creating an object again must be refused; if it is not, the same bytes do no harm.
+async fn check_conditional_writes(
+    store: &Store,
+    requests: &Requests,
+    object: &Object,
+) -> Result<()> {
+    // Once could mean that the object has just been collected.
+    if store.folder().is_none()
+        && requests.recreate(object).await?
+        && requests.recreate(object).await?
+    {
+        return Err(Error::invalid("the store ignores conditional writes, which fencing needs"));
+    }
+    Ok(())
+}
+
+/// The date of the last commit in these WAL objects, in milliseconds since 1970.
+async fn latest_in_wal(requests: &Requests, ids: std::ops::Range<u64>) -> Result<i64> {
+    for id in ids.rev() {
+        // What has been collected is in the manifest.
+        let Some(object) = requests.get(&Series::Wal.path(id)).await? else { break };
+        let rows = wal::decode(id, object.bytes).await?;
+        if let Some(date) = rows.iter().filter_map(|row| row.create_ts).max() {
+            return Ok(date);
         }
     }
+    Ok(0)
 }

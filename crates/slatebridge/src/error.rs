@@ -73,6 +73,20 @@ impl Error {
         Self::io(Kind::Internal, format!("internal error: {what}"))
     }
 
+    /// Damage to the object with this name.
+    pub(crate) fn damaged(name: impl fmt::Display, what: impl fmt::Display) -> Self {
+        Self::io(Kind::Corruption, format!("the database is damaged: {name} {what}"))
+    }
+
+    /// An object is not as an open database saw or left it.
+    pub(crate) fn replaced(name: impl fmt::Display, what: &str) -> Self {
+        let message = format!(
+            "the database was deleted, replaced or damaged while it was open: {name} {what}. \
+             Close it and open it again"
+        );
+        Self::io(Kind::Corruption, message)
+    }
+
     /// The answer of a handle whose database has been closed.
     pub fn closed() -> Self {
         Self::invalid("the database is closed")
@@ -123,9 +137,10 @@ pub(crate) fn chain<'a>(
     iter::successors(Some(error), |&error| error.source())
 }
 
-/// The kind that the store's watcher gave to the failure beneath `error`.
-fn store_kind(error: &(dyn StdError + 'static)) -> Kind {
-    chain(error).find_map(|cause| cause.downcast_ref()).map_or(Kind::Unavailable, Error::kind)
+/// The failure beneath `error` as the store's watcher judged it, or else an outage.
+fn of_store(error: &(dyn StdError + 'static)) -> Error {
+    let judged = chain(error).find_map(|cause| cause.downcast_ref::<Error>());
+    judged.cloned().unwrap_or_else(|| Error::io(Kind::Unavailable, error.to_string()))
 }
 
 impl From<CloseReason> for Error {
@@ -148,7 +163,7 @@ impl From<slatedb::Error> for Error {
                 "conflict: another transaction changed the same data and committed first",
             ),
             ErrorKind::Closed(reason) => reason.into(),
-            ErrorKind::Unavailable => Self::io(store_kind(&error), error.to_string()),
+            ErrorKind::Unavailable => of_store(&error),
             ErrorKind::Invalid => Self::invalid(error.to_string()),
             ErrorKind::Data => Self::io(Kind::Corruption, error.to_string()),
             _ => Self::internal(error),
@@ -158,7 +173,7 @@ impl From<slatedb::Error> for Error {
 
 impl From<object_store::Error> for Error {
     fn from(error: object_store::Error) -> Self {
-        Self::io(store_kind(&error), error.to_string())
+        of_store(&error)
     }
 }
 

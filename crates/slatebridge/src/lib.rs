@@ -29,12 +29,17 @@
 // are large. So they are awaited inside plain functions that return a `BoxFuture`.
 
 mod checkpoint;
+mod clock;
 mod commit;
 mod config;
 mod database;
 mod engine;
 mod error;
 mod flusher;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
+mod integrity;
 pub mod limits;
 mod reader;
 mod scan;
@@ -59,8 +64,7 @@ pub use scan::{KeyRange, Order, Row, Scan};
 pub use store::Store;
 pub use transaction::{Isolation, Transaction};
 
-/// A seed for SlateDB's ids. Its own comes from a thread-local generator, which
-/// a forked child would share with its parent.
+/// From the operating system, because a fork copies any generator in the process.
 fn os_seed() -> u64 {
     let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
     high ^ low

@@ -4,26 +4,27 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use slatedb::config::DbReaderOptions;
-use slatedb::object_store::ObjectStore;
 use slatedb::{DbReader, DbReaderMode};
 use tokio_util::sync::DropGuard;
 use uuid::Uuid;
 
+use crate::clock::{Clock, Moment};
+use crate::integrity::{Monitor, inspect};
 use crate::source::{Lifetime, Source};
-use crate::{
-    Code, Config, Error, KeyRange, Order, Result, Scan, Store, Transaction, checkpoint, os_seed,
-};
+use crate::{Code, Config, Error, KeyRange, Order, Result, Scan, Store, Transaction};
 
 /// A database opened for reading. It needs no write access.
 pub struct Reader {
     store: Store,
-    pub(crate) reader: Arc<DbReader>,
+    reader: Arc<DbReader>,
     pub(crate) lifetime: Lifetime,
     /// Ends SlateDB's polling if the reader is dropped without `close`.
     polling: DropGuard,
+    monitor: Monitor,
+    /// The WAL ended at this object, at or after this moment.
+    pub(crate) replayed: (u64, Moment),
 }
 
 impl Reader {
@@ -45,34 +46,33 @@ impl Reader {
 
     async fn start(store: Store, config: &Config, mode: DbReaderMode) -> Result<Self> {
         let settings = config.engine_settings()?;
+        let (monitored, monitor) = Monitor::start(&store);
+        let objects =
+            monitored.watch_sorted_files(settings.object_store_cache_options.root_folder.is_some());
+        let polling = objects.cut_off().clone().drop_guard();
         let options = DbReaderOptions {
             manifest_poll_interval: settings.manifest_poll_interval,
             object_store_cache_options: settings.object_store_cache_options,
             ..Default::default()
         };
-        let objects = store.watch();
-        let polling = objects.cut_off().clone().drop_guard();
         let builder = DbReader::builder(store.root(), objects.clone())
             .with_reader_mode(mode)
             .with_options(options)
             .with_db_cache(config.new_cache(), 0)
-            .with_seed(os_seed());
+            .with_system_clock(Arc::new(Clock::starting_at(store.now())))
+            .with_seed(store.seed());
         let opening = async {
-            let error = match builder.build().await {
-                Ok(reader) => return Ok(Arc::new(reader)),
-                Err(error) => error,
-            };
-            // SlateDB calls a missing database or checkpoint damaged.
-            if objects.list(Some(&"manifest".into())).try_next().await?.is_none() {
+            let checkpoint = if let DbReaderMode::Checkpoint(id) = mode { Some(id) } else { None };
+            let inspection = inspect(&monitored, checkpoint).await?;
+            if inspection.manifest.is_none() {
                 return Err(Error::new(Code::NotFound, "there is no database there"));
             }
-            if let DbReaderMode::Checkpoint(id) = mode {
-                checkpoint::check_exists(&store, id).await?;
-            }
-            Err(error.into())
+            let replayed = (inspection.wal_end.last, inspection.began);
+            Ok((Arc::new(inspection.serve(&objects, builder.build()).await?), replayed))
         };
-        let reader = store.fail_fast(opening).await?;
-        Ok(Self { store, lifetime: Lifetime::new(reader.subscribe()), reader, polling })
+        let (reader, replayed) = store.fail_fast(opening).await?;
+        let lifetime = Lifetime::new(reader.subscribe(), monitored);
+        Ok(Self { store, reader, lifetime, polling, monitor, replayed })
     }
 
     /// Where the database lives.
@@ -102,8 +102,8 @@ impl Reader {
 
     /// Stops following. Transactions and scans that are still open fail from now on.
     pub async fn close(&self) -> Result<()> {
-        self.lifetime.check()?;
-        self.lifetime.end();
+        self.lifetime.end()?;
+        self.monitor.stop();
         // A reader has nothing to finish, so it need not wait out an outage.
         self.polling.token().cancel();
         if let Err(error) = self.reader.close().await {

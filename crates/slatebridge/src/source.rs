@@ -11,7 +11,7 @@ use slatedb::{Db, DbIterator, DbReader, DbStatus, DbTransaction};
 use tokio::sync::watch;
 
 use crate::commit::Committer;
-use crate::{Error, Result};
+use crate::{Error, Result, Store};
 
 pub(crate) enum Source {
     /// A snapshot, which holds no writes until it commits.
@@ -61,24 +61,34 @@ impl Source {
 
 /// Tells transactions and scans what has become of their database.
 #[derive(Clone)]
-pub(crate) struct Lifetime(Arc<(AtomicBool, watch::Receiver<DbStatus>)>);
+pub(crate) struct Lifetime(Arc<Signs>);
+
+struct Signs {
+    closed: AtomicBool,
+    status: watch::Receiver<DbStatus>,
+    store: Store,
+}
 
 impl Lifetime {
-    pub(crate) fn new(status: watch::Receiver<DbStatus>) -> Self {
-        Self(Arc::new((AtomicBool::new(false), status)))
+    pub(crate) fn new(status: watch::Receiver<DbStatus>, store: Store) -> Self {
+        Self(Arc::new(Signs { closed: AtomicBool::new(false), status, store }))
     }
 
-    pub(crate) fn end(&self) {
-        self.0.0.store(true, Ordering::Release);
+    pub(crate) fn end(&self) -> Result<()> {
+        if self.0.closed.swap(true, Ordering::AcqRel) { Err(Error::closed()) } else { Ok(()) }
     }
 
     /// Stopping cuts off the reads in flight, which then report the wrong cause.
     pub(crate) fn explain(&self, error: Error) -> Error {
-        let stopped = || self.0.1.borrow().close_reason.map(Error::from);
+        let stopped = || self.0.status.borrow().close_reason.map(Error::from);
         self.check().err().or_else(stopped).unwrap_or(error)
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.0.load(Ordering::Acquire) { Err(Error::closed()) } else { Ok(()) }
+        if self.0.closed.load(Ordering::Acquire) {
+            Err(Error::closed())
+        } else {
+            self.0.store.check()
+        }
     }
 }

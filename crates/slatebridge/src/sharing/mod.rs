@@ -10,7 +10,6 @@ mod role;
 mod tail;
 mod tidy;
 mod view;
-mod wal;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -22,7 +21,8 @@ use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
-use crate::{Config, Error, Kind, Result, Store};
+use crate::integrity::Monitor;
+use crate::{Config, Result, Store};
 pub use role::{Role, Writer};
 pub use tail::{News, Tail};
 use view::Frozen;
@@ -35,7 +35,11 @@ const WAL_MIN_AGE: Duration = Duration::from_secs(60);
 
 /// One process's access to a shared database. Making it sends no request.
 pub struct Shared {
+    /// As it was given.
+    location: Store,
+    /// Monitored, for every request.
     store: Store,
+    monitor: Monitor,
     config: Config,
     writer: Mutex<Option<Arc<Writer>>>,
     reader: Mutex<Option<Arc<Frozen>>>,
@@ -57,8 +61,11 @@ impl Shared {
         if let Some(wal) = collector.and_then(|options| options.wal_options.as_mut()) {
             wal.min_age = wal.min_age.min(WAL_MIN_AGE);
         }
+        let (monitored, monitor) = Monitor::start(&store);
         Arc::new(Self {
-            store,
+            location: store,
+            store: monitored,
+            monitor,
             config,
             writer: Mutex::default(),
             reader: Mutex::default(),
@@ -71,7 +78,7 @@ impl Shared {
 
     /// Where the database lives.
     pub fn store(&self) -> &Store {
-        &self.store
+        &self.location
     }
 
     /// The view at hand, which may be far behind.
@@ -105,6 +112,7 @@ impl Shared {
         self.reader.lock().take();
         self.tasks.tracker.close();
         self.tasks.tracker.wait().await;
+        self.monitor.stop();
     }
 }
 
@@ -133,20 +141,5 @@ impl Backoff {
         let longest = 10 << self.waits.min(7);
         self.waits = self.waits.saturating_add(1);
         sleep(Duration::from_millis(longest / 2 + crate::os_seed() % (longest / 2))).await;
-    }
-}
-
-/// Repeats a request for as long as the store is unavailable, as SlateDB does.
-async fn patiently<T, E, F>(request: impl Fn() -> F) -> Result<T>
-where
-    Error: From<E>,
-    F: Future<Output = Result<T, E>>,
-{
-    let mut backoff = Backoff::default();
-    loop {
-        match request().await.map_err(Error::from) {
-            Err(error) if error.kind() == Kind::Unavailable => backoff.wait().await,
-            result => return result,
-        }
     }
 }

@@ -7,16 +7,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::TryStreamExt;
 use parking_lot::Mutex;
 use slatedb::object_store::path::Path;
 use slatedb::object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use uuid::Uuid;
 
-use super::{Shared, patiently};
+use super::Shared;
 use crate::Result;
+use crate::store::Requests;
 
 /// A ticket is rewritten this often, to show that its process runs.
 const HEARTBEAT: Duration = Duration::from_millis(400);
@@ -32,7 +31,7 @@ const REJOINS: u32 = 8;
 
 /// A place in a queue. Dropping it leaves the queue.
 pub(super) struct Ticket {
-    objects: Arc<dyn ObjectStore>,
+    store: Requests,
     folder: Path,
     path: Path,
     lease: Arc<Mutex<Option<Instant>>>,
@@ -44,12 +43,12 @@ pub(super) struct Ticket {
 impl Ticket {
     /// Joins the queue in `folder`, and waits until no one is ahead.
     pub(super) async fn wait_in(shared: &Shared, folder: &str) -> Result<Self> {
-        let (objects, folder) = (shared.store.objects(), Path::from(folder));
-        let mut tickets = list(&*objects, &folder).await?;
+        let (store, folder) = (shared.store.requests(), Path::from(folder));
+        let mut tickets = list(&store, &folder).await?;
         let mut rejoins = 0;
         loop {
             let mut ticket = Self::join(shared, folder.clone(), &tickets).await?;
-            tickets = list(&*objects, &folder).await?;
+            tickets = list(&store, &folder).await?;
             // One that took its number at the same moment and sorts later may have
             // looked before this ticket was there, and believe that it is first.
             if rejoins == REJOINS || tickets.iter().all(|meta| meta.location <= ticket.path) {
@@ -61,22 +60,22 @@ impl Ticket {
     }
 
     async fn join(shared: &Shared, folder: Path, tickets: &[ObjectMeta]) -> Result<Self> {
-        let objects = shared.store.objects();
         let last = tickets.iter().filter_map(number).max();
         let number = last.map_or(0, |last| last.saturating_add(1));
-        let path = folder.clone().join(format!("{number:020}-{}", Uuid::new_v4().simple()));
+        let path = folder.clone().join(format!("{number:020}-{:016x}", shared.store.seed()));
         let left = CancellationToken::new();
         let lease = Arc::<Mutex<_>>::default();
         let ticket = Self {
-            objects,
+            store: shared.store.requests(),
             folder,
             path,
             lease: lease.clone(),
             behind: 0,
             _leave: left.clone().drop_guard(),
         };
-        shared.tasks.spawn(keep(ticket.objects.clone(), ticket.path.clone(), lease, left));
-        patiently(|| ticket.objects.put(&ticket.path, "0".into())).await?;
+        shared.tasks.spawn(keep(shared.store.objects(), ticket.path.clone(), lease, left));
+        // Conditional, for a bucket that allows nothing else. There the heartbeats fail, which costs only speed.
+        ticket.store.create(&ticket.path, "0".into()).await?;
         Ok(ticket)
     }
 
@@ -91,7 +90,7 @@ impl Ticket {
                 let since = unchanged.map_or_else(Instant::now, |(_, since)| *since);
                 let age = ours.and_then(|o| (o.last_modified - meta.last_modified).to_std().ok());
                 if asked.saturating_duration_since(since) > SILENCE || age > Some(ABANDONED) {
-                    let _ = self.objects.delete(&meta.location).await;
+                    let _ = self.store.objects.delete(&meta.location).await;
                 } else {
                     ahead.insert(meta.location.clone(), (meta.clone(), since));
                 }
@@ -103,7 +102,7 @@ impl Ticket {
             }
             sleep((POLL * ahead.len() as u32).min(SLOWEST_POLL)).await;
             (seen, asked) = (ahead, Instant::now());
-            tickets = list(&*self.objects, &self.folder).await?;
+            tickets = list(&self.store, &self.folder).await?;
         }
     }
 
@@ -119,14 +118,8 @@ impl Ticket {
 
     /// Whether anyone else is in the queue. When in doubt, no: they can still fence.
     pub(super) async fn has_company(&self) -> bool {
-        let listed = timeout(SILENCE, list(&*self.objects, &self.folder)).await;
+        let listed = timeout(SILENCE, list(&self.store, &self.folder)).await;
         matches!(listed, Ok(Ok(tickets)) if tickets.iter().any(|meta| meta.location != self.path))
-    }
-
-    /// At least how far this machine's clock is ahead of the store's.
-    pub(super) async fn clock_lead(&self) -> Result<Duration> {
-        let written = self.objects.head(&self.path).await?.last_modified;
-        Ok(std::time::SystemTime::from(written).elapsed().unwrap_or_default())
     }
 }
 
@@ -150,8 +143,8 @@ async fn keep(
     let _ = timeout(SILENCE, objects.delete(&path)).await;
 }
 
-async fn list(objects: &dyn ObjectStore, folder: &Path) -> Result<Vec<ObjectMeta>> {
-    let mut tickets = patiently(|| objects.list(Some(folder)).try_collect::<Vec<_>>()).await?;
+async fn list(store: &Requests, folder: &Path) -> Result<Vec<ObjectMeta>> {
+    let mut tickets = store.list(folder.as_ref()).await?;
     tickets.retain(|meta| number(meta).is_some());
     Ok(tickets)
 }

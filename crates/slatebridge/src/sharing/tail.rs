@@ -2,34 +2,22 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::{BoxFuture, try_join_all};
 use slatedb::{RowEntry, ValueDeletable};
 
-use super::{Shared, View, WAL_MIN_AGE, wal};
+use super::{Shared, View, WAL_MIN_AGE};
 use crate::Result;
+use crate::clock::Moment;
+use crate::store::names::Series;
+use crate::store::{Requests, wal};
 
 /// Past this much news, a new view is cheaper than reading on.
 const MAX_OBJECTS: u64 = 256;
 const MAX_BYTES: usize = 64 << 20;
 const MAX_CONCURRENT_READS: u64 = 16;
-
-/// A moment by both clocks: the monotonic one stands still while the machine
-/// sleeps, and the other can be set back.
-#[derive(Clone, Copy)]
-pub(super) struct Moment(Instant, SystemTime);
-
-impl Moment {
-    pub(super) fn now() -> Self {
-        Self(Instant::now(), SystemTime::now())
-    }
-
-    fn is_within(self, age: Duration) -> bool {
-        self.0.elapsed() < age && self.1.elapsed().is_ok_and(|elapsed| elapsed < age)
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Position {
@@ -78,7 +66,7 @@ impl Tail {
     pub fn poll(&mut self) -> BoxFuture<'_, Result<News>> {
         Box::pin(async move {
             let own_end = self.skip_own_writes();
-            let objects = self.shared.store.objects();
+            let store = self.shared.store.requests();
             // What follows a writer's last object is a fence, and those are kept for
             // good. That vouches for this one object, and not for any beyond it.
             let probing = |position: Position| {
@@ -88,10 +76,10 @@ impl Tail {
             let mut position = self.position;
             let (mut writes, mut bytes, mut window) = (Vec::new(), 0, 1);
             loop {
-                let asked = Moment::now();
+                let asked = self.shared.store.moment();
                 let listed = !probing(position);
                 if listed {
-                    let later = wal::list_after(&*objects, position.wal).await?;
+                    let later = store.series(Series::Wal, position.wal).await?;
                     window = later
                         .last_key_value()
                         .map_or(0, |(last, _)| last.saturating_sub(position.wal));
@@ -106,7 +94,7 @@ impl Tail {
                         return Ok(News::Lost);
                     }
                     let ids = position.wal + 1..=end.min(position.wal + MAX_CONCURRENT_READS);
-                    for object in try_join_all(ids.map(|id| wal::read(&*objects, id))).await? {
+                    for object in try_join_all(ids.map(|id| read(&store, id))).await? {
                         let Some(rows) = object else {
                             missing = true;
                             break;
@@ -141,6 +129,14 @@ impl Tail {
         let known = own_end.unwrap_or_else(|| self.shared.own_wal.load(SeqCst));
         self.position.wal = self.position.wal.max(known);
         own_end
+    }
+}
+
+/// The rows of an object, if it exists. A fence has none.
+async fn read(store: &Requests, id: u64) -> Result<Option<Vec<RowEntry>>> {
+    match store.get(&Series::Wal.path(id)).await? {
+        Some(object) => wal::decode(id, object.bytes).await.map(Some),
+        None => Ok(None),
     }
 }
 

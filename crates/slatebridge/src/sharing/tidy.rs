@@ -6,18 +6,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use slatedb::admin::Admin;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::queue::Ticket;
 use super::{Shared, Writer};
+use crate::integrity::manifests::newest_manifest;
 use crate::{Result, upkeep};
 
 /// Collecting lists every object, so a process does it no more often than this.
 const COLLECT_EVERY: Duration = Duration::from_secs(15);
-const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// What a writer last saw of L0.
 #[derive(Clone, Copy, Default)]
@@ -64,17 +63,16 @@ async fn run(shared: Arc<Shared>, due_at: usize, mut seen: watch::Receiver<Sight
     while seen.changed().await.is_ok() {
         // A writer with a full L0 makes no further sightings, so a failure is not left to one.
         while let Err(error) = tidy(&shared, due_at, &mut collected).await {
-            log::warn!("compaction failed and will be tried again: {error}");
-            sleep(AFTER_FAILURE).await;
+            upkeep::wait_after(&error).await;
         }
     }
 }
 
 async fn tidy(shared: &Shared, due_at: usize, collected: &mut Option<Instant>) -> Result<()> {
     let (store, settings) = (&shared.store, &shared.config.engine);
-    let admin = Admin::builder(store.root(), store.objects()).build();
+    let requests = store.requests();
     let is_due = async || -> Result<bool> {
-        Ok(admin.read_manifest(None).await?.is_some_and(|manifest| manifest.l0().len() >= due_at))
+        Ok(newest_manifest(&requests).await?.is_some_and(|manifest| manifest.l0().len() >= due_at))
     };
     let Some(compactor) = &settings.compactor_options else { return Ok(()) };
     if !is_due().await? {
@@ -88,15 +86,11 @@ async fn tidy(shared: &Shared, due_at: usize, collected: &mut Option<Instant>) -
     if let Some(writer) = shared.live_writer() {
         let _ = writer.db.engine.db.refresh_manifest().await;
     }
-    if let Some(mut options) = settings.garbage_collector_options.clone()
+    if let Some(options) = &settings.garbage_collector_options
         && collected.is_none_or(|at| at.elapsed() >= COLLECT_EVERY)
     {
-        // Tails rely on a WAL object reaching its age, even if this clock runs ahead.
-        if let Some(wal) = &mut options.wal_options {
-            wal.min_age += ticket.clock_lead().await?;
-        }
         drop(ticket);
-        upkeep::collect(store, &options).await;
+        upkeep::collect(store, options).await;
         *collected = Some(Instant::now());
     }
     Ok(())

@@ -8,8 +8,8 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use tokio::time::Instant;
 
-use super::tail::{Moment, Position};
-use super::{Backoff, Shared, Tasks, Writer, wal};
+use super::tail::Position;
+use super::{Shared, Tasks, Writer};
 use crate::{KeyRange, Order, Reader, Result};
 
 /// A reader is replaced when it is too old, so it has no use for polling.
@@ -89,43 +89,10 @@ impl Frozen {
     pub(super) async fn open(shared: &Shared) -> Result<Self> {
         let mut config = shared.config.clone();
         config.engine.manifest_poll_interval = NEVER;
-        let mut backoff = Backoff::default();
-        loop {
-            let opened = Instant::now();
-            let reader = Arc::new(Reader::follow(shared.store.clone(), &config).await?);
-            let tasks = shared.tasks.clone();
-            let mut frozen = Self { reader, opened, position: Position::default(), tasks };
-            if let Some(position) = frozen.locate().await? {
-                frozen.position = position;
-                return Ok(frozen);
-            }
-            backoff.wait().await;
-        }
-    }
-
-    /// Finds how far the reader replayed, which SlateDB does not say. `None` if
-    /// the WAL has a hole: SlateDB silently ends its replay at an object that was
-    /// collected after it read the manifest.
-    async fn locate(&self) -> Result<Option<Position>> {
-        let status = self.reader.reader.status();
-        let flushed = status.current_manifest.replay_after_wal_id();
-        let objects = self.reader.store().objects();
-        let asked = Moment::now();
-        let listed = wal::list_after(&*objects, flushed).await?;
-        let mut last = flushed;
-        for (&id, _) in listed.iter().rev().filter(|(_, size)| **size > 0) {
-            let Some(rows) = wal::read(&*objects, id).await? else { return Ok(None) };
-            if rows.iter().all(|row| row.seq <= status.durable_seq) {
-                last = id;
-                break;
-            }
-        }
-        while listed.get(&(last + 1)) == Some(&0) {
-            last += 1;
-        }
-        let at_end = listed.range(last + 1..).next().is_none();
-        let whole = (flushed + 1..=last + u64::from(!at_end)).all(|id| listed.contains_key(&id));
-        Ok(whole.then_some(Position { wal: last, confirmed: at_end.then_some(asked) }))
+        let opened = Instant::now();
+        let reader = Arc::new(Reader::follow(shared.store.clone(), &config).await?);
+        let position = Position { wal: reader.replayed.0, confirmed: Some(reader.replayed.1) };
+        Ok(Self { reader, opened, position, tasks: shared.tasks.clone() })
     }
 }
 

@@ -11,8 +11,9 @@ use slatedb::object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use slatedb::object_store::{BackoffConfig, ObjectStore, RetryConfig};
 use url::Url;
 
-use super::failure::{Secrets, describe};
-use super::http::ScaledTimeouts;
+use super::failure::describe;
+use super::http::Connector;
+use super::secrets::Secrets;
 use crate::{Error, Result};
 
 pub(super) type Options = BTreeMap<String, String>;
@@ -68,12 +69,12 @@ pub(super) fn connect(
     check(provider, &options)?;
     let secrets = secrets(&options);
     // SlateDB waits out an outage, and the client's own minutes of back-off would
-    // only delay the recovery. These retries are for a pooled connection that has
-    // gone bad: MinIO drops one after every conditional write that it refuses.
+    // only delay the recovery. These retries are for the requests that nothing else
+    // repeats, such as the end of a multipart upload or the fetch of a token.
     let retry = RetryConfig {
         max_retries: 2,
         retry_timeout: Duration::from_secs(1),
-        backoff: BackoffConfig { init_backoff: Duration::from_millis(1), ..Default::default() },
+        backoff: BackoffConfig { init_backoff: Duration::from_millis(100), ..Default::default() },
     };
 
     // The three builders have the same methods but no common trait.
@@ -83,7 +84,7 @@ pub(super) fn connect(
             for (name, value) in &options {
                 builder = builder.with_config(name.parse()?, value);
             }
-            let built = builder.with_http_connector(ScaledTimeouts).build();
+            let built = builder.with_http_connector(Connector(secrets.clone())).build();
             built.map(|objects| Arc::new(objects) as Arc<dyn ObjectStore>)
         }};
     }

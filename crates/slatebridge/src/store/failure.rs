@@ -1,63 +1,57 @@
-//! Failed requests: cleared of credentials, classified, and remembered.
+//! Failed requests: told from answers, cleared of credentials, and remembered.
 
+use std::collections::HashMap;
 use std::future::Future;
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use parking_lot::Mutex;
 use slatedb::object_store::Error as StoreError;
+use slatedb::object_store::path::Path;
+use slatedb_common::retry::NonRetryable;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
+use super::answer::{Cause, Rejection};
+use super::secrets::Secrets;
+use crate::Error;
 use crate::error::chain;
-use crate::{Error, Kind};
 
-/// Failures closer together than this are one outage. SlateDB retries within 2 s.
-const SAME_OUTAGE: Duration = Duration::from_secs(6);
-/// How long an open puts up with a store that is down.
+/// A request that has not failed for this long was given up. SlateDB retries within 2 s.
+const FORGOTTEN: Duration = Duration::from_secs(6);
+/// How long an open puts up with one request that keeps failing.
 const OPEN_PATIENCE: Duration = Duration::from_secs(3);
 
-/// The credentials that a store was given.
-#[derive(Default)]
-pub(super) struct Secrets(pub(super) Vec<String>);
+/// The kinds of request, which differ in the errors that answer them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Verb {
+    Get,
+    Create,
+    Update,
+    Overwrite,
+    List,
+    Delete,
+    Copy,
+}
 
-impl Secrets {
-    pub(super) fn remove_from(&self, text: &str) -> String {
-        // After its message, an S3 error echoes the signed request, and with it
-        // credentials that the client fetched and we never saw.
-        let text = text.split_inclusive("</Message>").next().unwrap_or(text);
-        self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+impl Verb {
+    /// Callers act on an answer. Any other error is a failure, which SlateDB must retry.
+    fn is_answered_by(self, error: &StoreError) -> bool {
+        use Verb::{Copy, Create, Delete, Get, Update};
+        match error {
+            StoreError::NotFound { .. } => matches!(self, Get | Delete | Copy),
+            StoreError::AlreadyExists { .. } => matches!(self, Create | Update | Copy),
+            StoreError::Precondition { .. } => matches!(self, Get | Update),
+            StoreError::NotModified { .. } => self == Get,
+            StoreError::NotImplemented { .. } | StoreError::NotSupported { .. } => true,
+            _ => false,
+        }
     }
 }
 
-#[derive(Clone)]
-struct Outage {
-    latest: Error,
-    /// The HTTP status, if the store answered.
-    status: Option<u16>,
-    began: Instant,
-    seen: Instant,
-}
-
-impl Outage {
-    /// Whether the store answered, and the answer will not change by itself.
-    fn is_refusal(&self) -> bool {
-        self.latest.kind() == Kind::Permission || matches!(self.status, Some(301 | 404))
-    }
-
-    /// The failure, and what whoever is opening the store can do about it.
-    fn with_advice(&self, remote: bool) -> Error {
-        let advice = match (remote, self.latest.kind(), self.status) {
-            (false, Kind::Permission, _) => "Check the folder's permissions.",
-            (false, ..) => "Check the folder and its disk.",
-            (_, Kind::Permission, _) => {
-                "Check the credentials, and what they may do in this bucket."
-            }
-            (.., Some(301)) => "Check the bucket's region.",
-            (.., Some(404)) => "Check the bucket's name and the endpoint, or create the bucket.",
-            (.., Some(_)) => "Check the store's options, or try again later.",
-            (.., None) => "Check the endpoint, its use of http or https, and that the store is up.",
-        };
-        Error::io(self.latest.kind(), format!("{}\n{advice}", self.latest))
-    }
+/// `error` in a form that SlateDB does not retry.
+pub(super) fn lasting(error: Error) -> StoreError {
+    StoreError::Generic { store: "store", source: Box::new(NonRetryable(Box::new(error))) }
 }
 
 /// An HTTP error leaves out its root cause, such as a refused connection.
@@ -69,88 +63,132 @@ pub(super) fn describe(error: &StoreError) -> String {
     }
 }
 
+fn rejection(error: &StoreError) -> Option<&Rejection> {
+    chain(error).find_map(|cause| cause.downcast_ref())
+}
+
+/// One request's failures since it last had an answer.
+#[derive(Clone)]
+struct Streak {
+    latest: Error,
+    cause: Cause,
+    began: Instant,
+    seen: Instant,
+}
+
 pub(super) struct Failures {
     secrets: Secrets,
-    outage: watch::Sender<Option<Outage>>,
+    remote: bool,
+    streaks: Mutex<HashMap<(Verb, Path), Streak>>,
+    latest: watch::Sender<Option<Streak>>,
+    /// The damage that stopped the last compaction, for which writes end up waiting.
+    pub(super) compaction: Mutex<Option<Error>>,
 }
 
 impl Failures {
-    pub(super) fn new(secrets: Secrets) -> Self {
-        Self { secrets, outage: watch::Sender::new(None) }
-    }
-
-    /// Takes note of `error`, and returns it in a form that is safe to log.
-    pub(super) fn record(&self, error: StoreError) -> StoreError {
-        let clean = |source: &dyn ToString| self.secrets.remove_from(&source.to_string()).into();
-        match error {
-            // Answers, not failures. SlateDB acts on their variant.
-            StoreError::NotFound { path, source } => {
-                StoreError::NotFound { path, source: clean(&source) }
-            }
-            StoreError::AlreadyExists { path, source } => {
-                StoreError::AlreadyExists { path, source: clean(&source) }
-            }
-            StoreError::Precondition { path, source } => {
-                StoreError::Precondition { path, source: clean(&source) }
-            }
-            StoreError::NotModified { path, source } => {
-                StoreError::NotModified { path, source: clean(&source) }
-            }
-            StoreError::NotImplemented { .. } | StoreError::NotSupported { .. } => error,
-            _ => StoreError::Generic { store: "store", source: Box::new(self.note(&error)) },
+    /// A bucket has `secrets`.
+    pub(super) fn new(secrets: Option<Secrets>) -> Self {
+        Self {
+            remote: secrets.is_some(),
+            secrets: secrets.unwrap_or_default(),
+            streaks: Mutex::default(),
+            latest: watch::Sender::new(None),
+            compaction: Mutex::default(),
         }
     }
 
-    fn note(&self, error: &StoreError) -> Error {
-        let text = describe(error);
-        // A failed listing has its status only in its text.
-        let status = text
-            .split_once("status code: ")
-            .and_then(|(_, rest)| rest.get(..3)?.parse::<u16>().ok());
-        let denied = matches!(
-            error,
-            StoreError::PermissionDenied { .. } | StoreError::Unauthenticated { .. }
-        ) || matches!(status, Some(401 | 403))
-            || chain(error).filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| {
-                matches!(
-                    cause.kind(),
-                    io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem
-                )
-            });
-        let kind = if denied { Kind::Permission } else { Kind::Unavailable };
-        let latest = Error::io(kind, self.secrets.remove_from(&text));
+    /// Whether a ranged read may have failed because the object is too short.
+    pub(super) fn may_be_out_of_range(&self, error: &StoreError) -> bool {
+        !Verb::Get.is_answered_by(error) && matches!(self.cause(error), Cause::Range | Cause::Disk)
+    }
 
-        let seen = Instant::now();
-        self.outage.send_modify(|outage| {
-            let ongoing = outage.take().filter(|outage| outage.seen.elapsed() < SAME_OUTAGE);
-            *outage = Some(Outage {
-                latest: latest.clone(),
-                status,
-                began: ongoing.map_or(seen, |outage| outage.began),
-                seen,
-            });
+    /// Takes note of how a request ended. An error comes back in a form that is safe to log.
+    pub(super) fn record<T>(
+        &self,
+        verb: Verb,
+        path: &Path,
+        result: Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        match result {
+            Err(error) if NonRetryable::find(&error).is_some() => Err(error),
+            Err(error) if !verb.is_answered_by(&error) => {
+                let source = Box::new(self.note((verb, path.clone()), &error));
+                Err(StoreError::Generic { store: "store", source })
+            }
+            answered => {
+                let mut streaks = self.streaks.lock();
+                if !streaks.is_empty() {
+                    streaks.remove(&(verb, path.clone()));
+                }
+                answered.map_err(|answer| self.clean(answer))
+            }
+        }
+    }
+
+    fn clean(&self, mut answer: StoreError) -> StoreError {
+        if let StoreError::NotFound { source, .. }
+        | StoreError::AlreadyExists { source, .. }
+        | StoreError::Precondition { source, .. }
+        | StoreError::NotModified { source, .. } = &mut answer
+        {
+            *source = self.secrets.remove_from(&source.to_string()).into();
+        }
+        answer
+    }
+
+    fn cause(&self, error: &StoreError) -> Cause {
+        if let Some(rejection) = rejection(error) {
+            return rejection.cause;
+        }
+        let denied_locally = chain(error).filter_map(|cause| cause.downcast_ref()).any(|cause| {
+            use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+            matches!(io::Error::kind(cause), PermissionDenied | ReadOnlyFilesystem)
         });
+        match error {
+            StoreError::PermissionDenied { .. } | StoreError::Unauthenticated { .. } => {
+                Cause::Credentials
+            }
+            _ if denied_locally => Cause::FolderPermissions,
+            StoreError::Generic { .. } if self.remote => Cause::Unreachable,
+            _ if self.remote => Cause::Passing,
+            _ => Cause::Disk,
+        }
+    }
+
+    fn note(&self, request: (Verb, Path), error: &StoreError) -> Error {
+        let (cause, seen) = (self.cause(error), Instant::now());
+        let text = match rejection(error) {
+            Some(rejection) => rejection.text.clone(),
+            None => self.secrets.remove_from(&describe(error)),
+        };
+        let latest = Error::io(cause.kind(), text);
+
+        let mut streaks = self.streaks.lock();
+        streaks.retain(|_, streak| streak.seen.elapsed() < FORGOTTEN);
+        let began = streaks.get(&request).map_or(seen, |streak| streak.began);
+        let streak = Streak { latest: latest.clone(), cause, began, seen };
+        streaks.insert(request, streak.clone());
+        self.latest.send_replace(Some(streak));
         latest
     }
 
     pub(super) fn recent(&self) -> Option<Error> {
-        let outage = self.outage.borrow();
-        outage
-            .as_ref()
-            .filter(|outage| outage.seen.elapsed() < SAME_OUTAGE)
-            .map(|outage| outage.latest.clone())
+        let latest = self.latest.borrow().clone();
+        let recent = latest.filter(|streak| streak.seen.elapsed() < FORGOTTEN);
+        recent.map(|streak| streak.latest).or_else(|| self.compaction.lock().clone())
     }
 
-    /// Resolves with a failure from now on that is not worth waiting out.
-    pub(super) fn lasting(&self, remote: bool) -> impl Future<Output = Error> + use<> {
-        let mut outages = self.outage.subscribe();
+    /// Resolves with a failure from now on that is not worth waiting out, and with
+    /// what whoever is opening the store can do about it.
+    pub(super) fn hopeless(&self) -> impl Future<Output = Error> + use<> {
+        let mut streaks = self.latest.subscribe();
         let start = Instant::now();
         async move {
-            while outages.changed().await.is_ok() {
-                if let Some(outage) = &*outages.borrow_and_update()
-                    && (outage.is_refusal() || outage.began.max(start).elapsed() >= OPEN_PATIENCE)
+            while streaks.changed().await.is_ok() {
+                if let Some(Streak { latest, cause, began, .. }) = &*streaks.borrow_and_update()
+                    && (cause.is_refusal() || start.max(*began).elapsed() >= OPEN_PATIENCE)
                 {
-                    return outage.with_advice(remote);
+                    return Error::io(latest.kind(), format!("{latest}\n{}", cause.advice()));
                 }
             }
             std::future::pending().await

@@ -1,18 +1,20 @@
-//! Writes of the write-ahead log, driven to a certain outcome.
-//!
-//! SlateDB takes "already exists" for a rival's fence and stops. But the object
-//! may be our own, from an attempt whose reply was lost, and S3 gives the same
-//! answer while an earlier attempt is still in flight. Reading the object back
-//! tells these apart: a new writer starts with an empty fence object, which is
-//! never deleted, so data under our next id can only be ours.
+//! The write-ahead log: what one writer knows of it, and what its objects hold.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use bytes::Bytes;
+use parking_lot::Mutex;
+use slatedb::object_store::memory::InMemory;
 use slatedb::object_store::path::Path;
-use slatedb::object_store::{
-    Error, ObjectStore, ObjectStoreExt, PutMode, PutOptions, PutPayload, PutResult, Result,
-};
+use slatedb::object_store::{self, ObjectStoreExt};
+use slatedb::{RowEntry, WalReader};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::names::Series;
+use super::seal::WalEnd;
+use crate::{Error, Result};
 
 /// What is known of one writer's log. SlateDB writes its objects one at a time.
 #[derive(Debug, Default)]
@@ -20,15 +22,7 @@ pub(crate) struct WalState {
     in_doubt: AtomicBool,
     last_id: AtomicU64,
     bytes: AtomicU64,
-}
-
-/// The id of the WAL object at `location`.
-pub(crate) fn object_id(location: &Path) -> Option<u64> {
-    location.as_ref().strip_prefix("wal/")?.strip_suffix(".sst")?.parse().ok()
-}
-
-pub(crate) fn object_path(id: u64) -> Path {
-    format!("wal/{id:020}.sst").into()
+    end: Mutex<WalEnd>,
 }
 
 impl WalState {
@@ -42,61 +36,78 @@ impl WalState {
         self.last_id.load(SeqCst)
     }
 
-    pub(crate) fn last_path(&self) -> Path {
-        object_path(self.last_id())
-    }
-
     /// How much this writer has logged.
     pub(crate) fn bytes(&self) -> u64 {
         self.bytes.load(SeqCst)
     }
 
+    /// What the next manifest's seal may say.
+    pub(super) fn end(&self) -> WalEnd {
+        *self.end.lock()
+    }
+
+    /// Keeps whichever reaches further: `end`, or what was known.
+    pub(crate) fn learn(&self, end: WalEnd) {
+        let mut known = self.end.lock();
+        if end.last > known.last {
+            *known = end;
+        }
+    }
+
     pub(super) fn stored(&self, id: u64, bytes: usize) {
         self.last_id.fetch_max(id, SeqCst);
         self.bytes.fetch_add(bytes as u64, SeqCst);
+        match self.end() {
+            _ if bytes > 0 => self.learn(WalEnd { last_commit: id, last: id }),
+            end if end.last + 1 == id => self.learn(WalEnd { last: id, ..end }),
+            _ => {}
+        }
     }
 
-    /// One attempt at an object that holds data.
-    pub(super) async fn put(
+    /// Follows one attempt at an object that holds commits.
+    pub(super) async fn attempt<T>(
         &self,
-        objects: &dyn ObjectStore,
-        location: &Path,
-        payload: PutPayload,
-        options: PutOptions,
-    ) -> Result<PutResult> {
+        attempt: impl Future<Output = object_store::Result<T>>,
+    ) -> object_store::Result<T> {
         let was_in_doubt = self.in_doubt.swap(true, SeqCst);
-        let result = match objects.put_opts(location, payload.clone(), options).await {
-            Err(taken @ Error::AlreadyExists { .. }) => {
-                resolve(objects, location, payload, taken).await
-            }
-            result => result,
-        };
+        let result = attempt.await;
         match &result {
-            Ok(_) | Err(Error::AlreadyExists { .. }) => self.in_doubt.store(false, SeqCst),
+            Ok(_) => self.in_doubt.store(false, SeqCst),
             // A local store turns down SlateDB's first form of the request unsent.
-            Err(Error::NotImplemented { .. }) => self.in_doubt.store(was_in_doubt, SeqCst),
+            Err(object_store::Error::NotImplemented { .. }) => {
+                self.in_doubt.store(was_in_doubt, SeqCst)
+            }
             Err(_) => {}
         }
         result
     }
 }
 
-async fn resolve(
-    objects: &dyn ObjectStore,
-    location: &Path,
-    payload: PutPayload,
-    taken: Error,
-) -> Result<PutResult> {
-    let found = match objects.get(location).await {
-        // Our earlier attempt is in flight, or was collected long since. SlateDB
-        // retries a generic error.
-        Err(Error::NotFound { source, .. }) => return Err(Error::Generic { store: "WAL", source }),
-        found => found?.bytes().await?,
-    };
-    if !found.iter().eq(payload.iter().flatten()) {
-        return Err(taken);
+/// The rows of an object. A fence, which is empty, has none.
+pub(crate) async fn decode(id: u64, bytes: Bytes) -> Result<Vec<RowEntry>> {
+    if bytes.is_empty() {
+        return Ok(Vec::new());
     }
-    // Ours. A local write may have failed between its link and its last fsync,
-    // so only a write that succeeds proves it durable.
-    objects.put_opts(location, payload, PutMode::Overwrite.into()).await
+    let damaged = |why: String| Error::damaged(Series::Wal.path(id), why);
+    // In a task, because SlateDB may panic on a damaged footer.
+    match AbortOnDropHandle::new(tokio::spawn(rows(id, bytes))).await {
+        // SlateDB takes a few bytes for a fence.
+        Ok(Ok(rows)) if rows.is_empty() => Err(damaged("is cut short".into())),
+        Ok(Ok(rows)) => Ok(rows),
+        Ok(Err(error)) => Err(damaged(format!("cannot be read ({error})"))),
+        Err(lost) if lost.is_panic() => Err(damaged("cannot be read".into())),
+        Err(lost) => Err(lost.into()),
+    }
+}
+
+/// SlateDB decodes only from a store, with several requests, so it gets one in memory.
+async fn rows(id: u64, bytes: Bytes) -> Result<Vec<RowEntry>> {
+    let memory = InMemory::new();
+    memory.put(&Series::Wal.path(id), bytes.into()).await?;
+    let mut entries = WalReader::new(Path::ROOT, Arc::new(memory)).get(id).iterator().await?;
+    let mut rows = Vec::new();
+    while let Some(row) = entries.next().await? {
+        rows.push(row);
+    }
+    Ok(rows)
 }

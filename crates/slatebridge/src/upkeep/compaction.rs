@@ -1,6 +1,7 @@
 //! A compactor that stops when it runs out of work.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use slatedb::CompactorBuilder;
@@ -11,21 +12,43 @@ use slatedb::compactor::{
 use slatedb::config::CompactorOptions;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Result, Store, os_seed};
+use crate::clock::{Clock, latest_in_jobs, latest_in_manifest};
+use crate::integrity::manifests::{newest_jobs, newest_manifest};
+use crate::{Error, Kind, Result, Store};
 
 /// Compacts until the scheduler has nothing left to propose. This fences any
-/// other compactor, but no writer, and no writer fences it.
+/// other compactor, but no writer, and no writer fences it. Damage ends it, with the
+/// object's name.
 pub fn compact<'a>(store: &'a Store, options: &'a CompactorOptions) -> BoxFuture<'a, Result<()>> {
-    Box::pin(run_until_idle(store, options))
+    Box::pin(async {
+        let result = run_until_idle(store, options).await;
+        let damage = result.clone().err().filter(|error| error.kind() == Kind::Corruption);
+        *store.compaction_damage().lock() =
+            damage.map(|error| error.context("compaction has failed"));
+        result
+    })
+}
+
+/// Reports a failed compaction, and waits until another is worth trying.
+pub(crate) async fn wait_after(failure: &Error) {
+    log::warn!("compaction failed and will be tried again: {failure}");
+    let seconds = if failure.kind() == Kind::Corruption { 60 } else { 1 };
+    tokio::time::sleep(Duration::from_secs(seconds)).await;
 }
 
 async fn run_until_idle(store: &Store, options: &CompactorOptions) -> Result<()> {
-    let objects = store.watch();
+    let (requests, clock) = (store.requests(), Clock::starting_at(store.now()));
+    let (manifest, jobs) = futures::try_join!(newest_manifest(&requests), newest_jobs(&requests))?;
+    clock.skip_to(manifest.as_ref().map_or(0, latest_in_manifest));
+    clock.skip_to(jobs.as_ref().map_or(0, latest_in_jobs));
+
+    let objects = store.watch_sorted_files(false);
     let idle = CancellationToken::new();
     let compactor = CompactorBuilder::new(store.root(), objects.clone())
         .with_options(options.clone())
         .with_scheduler_supplier(Arc::new(Supplier { idle: idle.clone() }))
-        .with_seed(os_seed())
+        .with_system_clock(Arc::new(clock))
+        .with_seed(store.seed())
         .build();
 
     // The compactor's tasks outlive its `run`. Stopping them in good order hands
@@ -34,11 +57,16 @@ async fn run_until_idle(store: &Store, options: &CompactorOptions) -> Result<()>
     let _abandoned = idle.clone().drop_guard();
     let task = tokio::spawn(async move {
         let _cut_off = objects.cut_off().drop_guard_ref();
-        let failed = idle.run_until_cancelled(compactor.run()).await;
+        let result = tokio::select! {
+            biased;
+            () = idle.cancelled() => Ok(()),
+            damage = objects.sorted_files.damaged() => Err(damage),
+            ended = compactor.run() => ended.map_err(Error::from),
+        };
         let _ = tokio::time::timeout(crate::engine::STOP_GRACE, compactor.stop()).await;
-        failed.unwrap_or(Ok(()))
+        result
     });
-    Ok(task.await??)
+    task.await?
 }
 
 struct Supplier {

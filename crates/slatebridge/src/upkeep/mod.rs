@@ -4,38 +4,28 @@
 //! process never sees the end of, and they slow every open. Here they run when
 //! there is work, and a close gives that work time to finish.
 
+mod collection;
 mod compaction;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::BoxFuture;
 use parking_lot::Mutex;
-use slatedb::GarbageCollectorBuilder;
-use slatedb::config::{FlushOptions, FlushType, GarbageCollectorOptions};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::engine::Engine;
-use crate::{Config, Result, Store, os_seed};
+use crate::{Config, Result};
+pub use collection::collect;
 pub use compaction::compact;
+pub(crate) use compaction::wait_after;
 
 /// An open replays every WAL object since the last memtable flush. A writer that
 /// opens or closes flushes at this many; at every close would be an L0 file per process.
 const BACKLOG_AT_REST: u64 = 32;
 /// A closing writer also flushes when it has logged this much.
 const BYTES_AT_REST: u64 = 1 << 20;
-
-/// Deletes what is both unreferenced and older than its `min_age`.
-pub fn collect(store: &Store, options: &GarbageCollectorOptions) -> BoxFuture<'static, ()> {
-    // Fences are never deleted, so even listing them would be wasted.
-    let options = GarbageCollectorOptions { wal_fence_options: None, ..options.clone() };
-    let builder = GarbageCollectorBuilder::new(store.root(), store.objects());
-    Box::pin(async {
-        builder.with_options(options).with_seed(os_seed()).build().run_gc_once().await
-    })
-}
 
 /// The upkeep of one writer. Dropping it abandons the work in progress.
 pub(crate) struct Upkeep {
@@ -45,16 +35,15 @@ pub(crate) struct Upkeep {
 
 struct Work {
     engine: Arc<Engine>,
-    store: Store,
     config: Config,
     closing: CancellationToken,
     flushed: CancellationToken,
 }
 
 impl Upkeep {
-    pub(crate) fn start(engine: Arc<Engine>, store: Store, config: &Config) -> Self {
+    pub(crate) fn start(engine: Arc<Engine>, config: &Config) -> Self {
         let (closing, flushed) = Default::default();
-        let work = Arc::new(Work { engine, store, config: config.clone(), closing, flushed });
+        let work = Arc::new(Work { engine, config: config.clone(), closing, flushed });
         let tasks =
             [tokio::spawn(work.clone().flush_memtables()), tokio::spawn(work.clone().tidy())];
         Self { work, tasks: Mutex::new(tasks.map(AbortOnDropHandle::new).into()) }
@@ -85,7 +74,7 @@ impl Work {
         };
         // What this process inherited is flushed at once, in case it crashes too.
         if backlog(&self.engine.db.manifest()) > BACKLOG_AT_REST {
-            self.flush_memtable().await?;
+            self.engine.flush_memtable().await?;
         }
         let (mut flushed_bytes, longest) = (0, self.config.wal_backlog.max(BACKLOG_AT_REST));
         let grown =
@@ -93,26 +82,14 @@ impl Work {
         while let Some(running) = self.closing.run_until_cancelled(grown()).await {
             running?;
             flushed_bytes = wal.bytes();
-            self.flush_memtable().await?;
+            self.engine.flush_memtable().await?;
         }
         if backlog(&self.engine.db.manifest()) >= BACKLOG_AT_REST
             || wal.bytes() - flushed_bytes >= BYTES_AT_REST
         {
-            self.flush_memtable().await?;
+            self.engine.flush_memtable().await?;
         }
         Ok(())
-    }
-
-    async fn flush_memtable(&self) -> Result<()> {
-        let db = &self.engine.db;
-        // Every open logs a fence, but SlateDB moves its replay point only along
-        // with data. Deleting a key that cannot exist supplies some.
-        if self.engine.durable_seq() == db.manifest().last_l0_seq() {
-            let marker = db.delete(uuid::Uuid::new_v4().as_bytes()).await?;
-            db.flush().await?;
-            marker.await_durable().await?;
-        }
-        Ok(db.flush_with_options(FlushOptions { flush_type: FlushType::MemTable }).await?)
     }
 
     /// Compacts whenever L0 has enough files, and collects after that and on a timer.
@@ -134,7 +111,7 @@ impl Work {
                     break;
                 }
                 if let Some(options) = &self.config.engine.garbage_collector_options {
-                    collect(&self.store, options).await;
+                    collect(&self.engine.store, options).await;
                 }
             }
         };
@@ -149,12 +126,11 @@ impl Work {
     async fn compact(&self) {
         let Some(options) = &self.config.engine.compactor_options else { return };
         let compacted = async {
-            compact(&self.store, options).await?;
+            compact(&self.engine.store, options).await?;
             Ok::<_, crate::Error>(self.engine.db.refresh_manifest().await?)
         };
         if let Err(error) = compacted.await {
-            log::warn!("compaction failed and will be tried again: {error}");
-            sleep(Duration::from_secs(1)).await;
+            wait_after(&error).await;
         }
     }
 

@@ -99,7 +99,7 @@ async fn flush_settles_a_commit_that_was_dropped_after_one_poll() {
 
 #[tokio::test]
 async fn passing_faults_of_the_log_end_in_one_acknowledged_commit() {
-    for fault in [Fault::Fail, Fault::LoseReply, Fault::Collide] {
+    for fault in [Fault::Fail, Fault::LoseReply, Fault::Collide, Fault::LandAndVanish] {
         let rig = Rig::new("").await;
         let db = rig.open().await;
         rig.faults.inject_times(2, fault, Request::writes_wal_data);
@@ -117,14 +117,12 @@ async fn passing_faults_of_the_log_end_in_one_acknowledged_commit() {
 
 #[tokio::test]
 async fn a_writer_that_dies_with_its_log_in_flight_says_unknown() {
-    for fault in [Fault::LandAndVanish, Fault::Panic] {
-        let rig = Rig::new("").await;
-        let db = rig.open().await;
-        rig.faults.inject(fault, Request::writes_wal_data);
-        let error = outcome(put(&db, "key", "")).await.unwrap_err();
-        assert_eq!(error.code(), Code::CommitOutcomeUnknown, "{fault:?}: {error}");
-        db.close().await.unwrap();
-    }
+    let rig = Rig::new("").await;
+    let db = rig.open().await;
+    rig.faults.inject(Fault::Panic, Request::writes_wal_data);
+    let error = outcome(put(&db, "key", "")).await.unwrap_err();
+    assert_eq!(error.code(), Code::CommitOutcomeUnknown, "{error}");
+    db.close().await.unwrap();
 }
 
 #[tokio::test]

@@ -91,10 +91,10 @@ async fn a_dropped_database_leaves_no_task() {
     drop(db);
     until(async || tasks() == 0).await;
 
-    // Nor does an open that is dropped while it replays the log.
-    rig.faults.inject(Fault::Stall, |request: &Request| !request.put && request.bytes > 0);
+    // Nor does an open that is dropped after it has started SlateDB's tasks.
+    rig.faults.inject(Fault::StallReply, |request: &Request| request.put && request.bytes == 0);
     tokio::select! {
-        _ = rig.open() => panic!("the replay was not stalled"),
+        _ = rig.open() => panic!("the open was not stalled"),
         () = async { until(async || rig.faults.hits() > 0).await; pause().await } => {}
     }
     until(async || tasks() == 0).await;

@@ -1,0 +1,1 @@
+//! The private decoders, for the fuzz targets.

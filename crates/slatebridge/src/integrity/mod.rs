@@ -1,0 +1,10 @@
+//! Whether a store holds the whole database: checked before each open, and
+//! monitored afterwards. `docs/guarantees.md` says what is caught and what cannot be.
+
+mod inspection;
+pub(crate) mod manifests;
+mod monitor;
+mod wal;
+
+pub(crate) use inspection::{Inspection, inspect, no_checkpoint};
+pub(crate) use monitor::Monitor;
