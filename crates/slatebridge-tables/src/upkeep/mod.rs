@@ -51,6 +51,8 @@ struct Plan {
 pub(crate) struct Upkeep {
     history: Arc<History>,
     retention: Duration,
+    /// When it last planned a sweep. With a wrong clock, one seems due at every commit.
+    swept: Option<Instant>,
     /// Tables that this process has written since it last planned.
     written: BTreeSet<TableId>,
     planning: Option<AbortOnDropHandle<Plan>>,
@@ -63,6 +65,7 @@ impl Upkeep {
         Self {
             history,
             retention,
+            swept: None,
             written: BTreeSet::new(),
             planning: None,
             ready: Vec::new(),
@@ -80,7 +83,10 @@ impl Upkeep {
         let catalog = self.history.latest();
         let mut tables = Vec::from_iter(std::mem::take(&mut self.written));
         tables.retain(|id| catalog.tables.get(id).is_some_and(|table| merge::is_due(table)));
-        let sweep = (commits && sweep::is_due(&catalog, self.retention)).then_some(self.retention);
+        let rested = self.swept.is_none_or(|at| at.elapsed() >= self.retention / 64);
+        let sweep = commits && rested && sweep::is_due(&catalog, self.retention);
+        self.swept = sweep.then(Instant::now).or(self.swept);
+        let sweep = sweep.then_some(self.retention);
         if sweep.is_some() || !tables.is_empty() {
             let task = tokio::spawn(plan(self.history.clone(), catalog, tables, sweep));
             self.planning = Some(AbortOnDropHandle::new(task));
@@ -137,7 +143,7 @@ async fn plan(
         chores.push(chore);
     }
     if let Some(retention) = sweep {
-        chores.push(sweep::plan(&history, &catalog, retention).await);
+        chores.extend(sweep::plan(&history, &catalog, retention).await.transpose());
     }
     let warn = |error: &crate::Error| log::warn!("upkeep of the table store failed: {error}");
     Plan {

@@ -98,8 +98,8 @@ async fn past_the_retention_window_a_transaction_is_too_old() {
 async fn the_log_is_trimmed_and_a_process_that_fell_behind_reloads() {
     let place = Place::with_rows(&[(1, 0), (2, 0)]).await;
     let (behind, writer) = (place.open().await, place.open_with(no_retention()).await.unwrap());
-    let (harmless, unverifiable) = (inserting(&behind, 3).await, behind.begin().await.unwrap());
-    add(&unverifiable, 2, 1).await;
+    let (new_key, old_row) = (inserting(&behind, 3).await, behind.begin().await.unwrap());
+    add(&old_row, 2, 1).await;
     let first = inserting(&writer, 4).await;
     first.commit().await.unwrap();
     bump(&writer, 4500).await;
@@ -107,8 +107,10 @@ async fn the_log_is_trimmed_and_a_process_that_fell_behind_reloads() {
 
     assert!(keys(&place, b"l").await < 4400);
     assert!(keys(&place, b"b").await < 100);
-    harmless.commit().await.unwrap();
-    assert_fails!(unverifiable.commit().await, Error::SnapshotTooOld, "too old");
+    for unverifiable in [new_key, old_row] {
+        assert_fails!(unverifiable.commit().await, Error::SnapshotTooOld, "too old");
+    }
+    commit_row(&behind, 3).await;
     assert_eq!(behind.outcome(first.token().unwrap()).await.unwrap(), Outcome::Unknown);
     assert_eq!(stored_rows(&behind).await, [(1, 4500), (2, 0), (4, 0), (3, 0)]);
 }
@@ -170,4 +172,44 @@ async fn a_merge_too_large_for_one_commit_is_done_in_steps() {
     txn.commit().await.unwrap();
     store.close().await.unwrap();
     assert_eq!(stored_rows(&place.open().await).await, expected);
+}
+
+/// Appends an empty record, as a writer would whose clock is `offset` seconds off.
+async fn commit_with_clock(place: &Place, offset: i64) {
+    let version = place.open_with(read_only()).await.unwrap().begin_cached().version() + 1;
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64;
+    let time = (now + offset) as u64 * 1000;
+    let key = [&b"l"[..], &version.to_be_bytes()].concat();
+    let record = (1_u8, version, slatebridge::Uuid::new_v4(), time, 0_u8, 0_u8);
+    let mut value = postcard::to_allocvec(&record).unwrap();
+    value.extend(crc32fast::hash(&[&key[..], &value].concat()).to_le_bytes());
+    let db = slatebridge::Database::open(place.store(), &place.config).await.unwrap();
+    let txn = db.begin().unwrap();
+    txn.put(&key, &value).unwrap();
+    txn.commit().await.unwrap();
+    db.close().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_record_from_a_wrong_clock_neither_stops_sweeps_nor_hastens_them() {
+    for offset in [3600, -3600, 365 * 86_400, -365 * 86_400] {
+        let place = Place::with_rows(&[(1, 0)]).await;
+        let reader = place.open_with(Options { cache_bytes: 0, ..read_only() }).await.unwrap();
+        commit_with_clock(&place, offset).await;
+        let writer = place.open().await;
+        bump(&writer, 1).await;
+        let old = reader.begin().await.unwrap();
+        bump(&writer, 1).await;
+        commit_with_clock(&place, offset).await;
+        bump(&writer, 2).await;
+        writer.close().await.unwrap();
+        assert_eq!(rows(&old).await, [(1, 1)]);
+
+        let writer = place.open_with(no_retention()).await.unwrap();
+        eventually(async || {
+            bump(&writer, 1).await;
+            keys(&place, b"b").await < 4
+        })
+        .await;
+    }
 }
