@@ -57,6 +57,8 @@ pub use error::{Code, Error, Kind, Result};
 pub use reader::Reader;
 pub use scan::{KeyRange, Order, Row, Scan};
 pub use store::Store;
+#[doc(hidden)]
+pub use store::folder::swap;
 pub use transaction::{Isolation, Transaction};
 
 /// A seed for SlateDB's ids. Its own comes from a thread-local generator, which

@@ -2,6 +2,7 @@
 
 mod cloud;
 mod failure;
+pub mod folder;
 mod http;
 mod location;
 pub(crate) mod wal;
@@ -12,7 +13,6 @@ use std::future::Future;
 use std::sync::Arc;
 
 use slatedb::object_store::ObjectStore;
-use slatedb::object_store::local::LocalFileSystem;
 use slatedb::object_store::memory::InMemory;
 use slatedb::object_store::path::Path;
 use slatedb::object_store::prefix::PrefixStore;
@@ -28,6 +28,7 @@ pub struct Store {
     objects: Arc<dyn ObjectStore>,
     name: Arc<str>,
     remote: bool,
+    folder: Option<Arc<std::path::Path>>,
     failures: Arc<Failures>,
 }
 
@@ -53,7 +54,9 @@ impl Store {
                 cloud::check_names(options)?;
                 let prefix = location::resolve_folder(&folder)
                     .map_err(|error| error.context(format!("cannot open {name}")))?;
-                Ok(Self::build(LocalFileSystem::new().with_fsync(true), prefix, name, None))
+                let objects = folder::Folder::new(&prefix);
+                let folder = Some(std::path::absolute(folder)?.into());
+                Ok(Self { folder, ..Self::build(objects, prefix, name, None) })
             }
             Location::Bucket { provider, url, prefix } => {
                 let (objects, secrets) = cloud::connect(provider, &url, options)?;
@@ -81,6 +84,7 @@ impl Store {
             objects: Arc::new(PrefixStore::new(objects, prefix)),
             name: name.into(),
             remote: secrets.is_some(),
+            folder: None,
             failures: Arc::new(Failures::new(secrets.unwrap_or_default())),
         }
     }
@@ -105,6 +109,11 @@ impl Store {
     /// A view of the objects that can be cut off on its own.
     pub(crate) fn watch(&self) -> Arc<Watched> {
         Arc::new(Watched::new(self.objects.clone(), self.failures.clone()))
+    }
+
+    /// The local folder, if the store is one.
+    pub fn folder(&self) -> Option<&std::path::Path> {
+        self.folder.as_deref()
     }
 
     pub(crate) fn is_remote(&self) -> bool {
