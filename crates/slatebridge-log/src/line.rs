@@ -15,6 +15,8 @@ const ROUND: Duration = Duration::from_secs(2);
 const LONGEST_TURN: Duration = Duration::from_millis(250);
 /// A head is dropped after this much silence, and twice the time that its work takes.
 const SILENCE: Duration = Duration::from_secs(1);
+/// The same for a head that has kept the turn, and so is expected back at once.
+const SILENCE_AFTER_COMMIT: Duration = Duration::from_millis(300);
 /// Each drop in a row doubles a process's patience, this many times at most.
 const MOST_DOUBLINGS: u32 = 4;
 
@@ -131,7 +133,9 @@ impl Standing {
                 if more && !line.is_empty() {
                     match at {
                         0 if !left.is_zero() => {
-                            line.insert(0, Ticket { stay: millis(left), ..ticket })
+                            let patience =
+                                millis(self.patience() - (SILENCE - SILENCE_AFTER_COMMIT));
+                            line.insert(0, Ticket { process, patience, stay: millis(left) });
                         }
                         _ => line.push(ticket),
                     }

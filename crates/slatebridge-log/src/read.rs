@@ -44,7 +44,7 @@ pub(crate) struct Freshness {
     found_end: u64,
     /// How many entries have been read since.
     run: u64,
-    /// Whether the first lap has been listed, which shows every entry beyond a hole.
+    /// Whether a listing has found the log on its first lap, where it shows every entry beyond a hole.
     listed: bool,
     /// How long a GET has lately taken.
     pub(crate) round_trip: Duration,
@@ -53,6 +53,11 @@ pub(crate) struct Freshness {
 impl Freshness {
     pub(crate) fn has_seen_end(&self) -> bool {
         self.found_end > 0
+    }
+
+    /// The moment of a call, among the requests.
+    pub(crate) fn now(&self) -> u64 {
+        self.sent
     }
 
     /// Numbers a request that is about to be sent.
@@ -83,14 +88,18 @@ impl Log {
     /// the next append then needs none. The first read also checks that the log holds
     /// `after`, and looks for entries beyond a missing one. Concurrent calls share requests.
     pub fn read(&self, after: Mark) -> BoxFuture<'_, Result<Read>> {
+        let asked = {
+            let state = &mut *self.process.state.lock();
+            state.callers.note_read();
+            state.freshness.now()
+        };
+        self.read_since(asked, after)
+    }
+
+    pub(crate) fn read_since(&self, asked: u64, after: Mark) -> BoxFuture<'_, Result<Read>> {
         let process = &self.process;
         Box::pin(process.guarded(async move {
             process.start_at(after)?;
-            let asked = {
-                let state = &mut *process.state.lock();
-                state.callers.note_read();
-                state.freshness.sent
-            };
             loop {
                 if let Some(read) = process.serve(after, asked).await? {
                     return Ok(read);
@@ -219,7 +228,7 @@ impl Process {
 
     /// Reads to the log's end as of this call, in windows of the given sizes.
     pub(crate) async fn catch_up(&self, windows: Range<u64>) -> Result<()> {
-        let asked = self.state.lock().freshness.sent;
+        let asked = self.state.lock().freshness.now();
         while !self.is_fresh(asked) {
             self.read_window(asked, windows.clone()).await?;
         }
@@ -283,7 +292,7 @@ impl Process {
         let state = &mut *self.state.lock();
         let (tail, freshness) = (&mut state.tail, &mut state.freshness);
         tail.reached = tail.reached.max(last_listed.unwrap_or(0));
-        freshness.listed |= last_listed.is_some();
+        freshness.listed |= last_listed.is_some_and(|last| last < self.ring.size);
         freshness.run += end.unwrap_or(positions.end) - positions.start;
         if positions.end - positions.start <= 2 {
             freshness.round_trip = (freshness.round_trip * 3 + began.elapsed()) / 4;
@@ -291,7 +300,7 @@ impl Process {
             freshness.round_trip = began.elapsed() / 2;
         }
         let Some(end) = end.filter(|_| tail.is_current()) else { return Ok(false) };
-        let looked_ahead = freshness.listed && end < self.ring.size
+        let looked_ahead = freshness.listed && end <= self.ring.size
             || end + LOOKAHEAD < positions.end
             || end == positions.start;
         if is_first && !looked_ahead {

@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::handle::{Process, State};
 use crate::line::{self, Move};
-use crate::{Appended, Log, Mark};
+use crate::{Appended, Log, Mark, Read};
 
 /// A caller that has lost this many races in a row joins the line, even an empty one.
 const LOSSES_BEFORE_JOINING: u32 = 2;
@@ -30,6 +30,8 @@ const LONGEST_WORK: Duration = Duration::from_secs(30);
 pub struct Turn {
     log: Log,
     serial: u64,
+    /// When it was asked for, among the requests.
+    asked: u64,
     work: Duration,
     /// Whether it needs a place in line even if the line is empty.
     insists: bool,
@@ -100,7 +102,7 @@ impl Log {
     }
 
     /// Waits for a turn and keeps other processes out, for work that has lost a race
-    /// and will take about `work` to do again. Read after it, and hand the turn to
+    /// and will take about `work` to do again. Then call [`Turn::read`], and hand the turn to
     /// whoever appends. In an empty log it always writes the first entry, so that a
     /// creator heads the line.
     pub fn reserve(&self, work: Duration) -> BoxFuture<'_, Result<Turn>> {
@@ -112,7 +114,7 @@ impl Log {
 
     async fn take_turn(&self, work: Duration, insists: bool) -> Result<Turn> {
         self.process.check_writable()?;
-        let serial = self.process.update(|state| {
+        let (serial, asked) = self.process.update(|state| {
             let callers = &mut state.callers;
             if let Some(thought) = callers.landed.take().map(|landed| landed.elapsed()) {
                 let is_short = thought < LONGEST_THOUGHT + state.freshness.round_trip * 4;
@@ -123,16 +125,22 @@ impl Log {
             }
             callers.turns += 1;
             callers.serials += 1;
-            callers.serials
+            (callers.serials, state.freshness.now())
         });
         let log = self.clone();
-        let mut turn = Turn { log, serial, work, insists, losses: 0, has_landed: false };
+        let mut turn = Turn { log, serial, asked, work, insists, losses: 0, has_landed: false };
         turn.renew().await?;
         Ok(turn)
     }
 }
 
 impl Turn {
+    /// As [`Log::read`], for the entries that were acknowledged before this turn was asked
+    /// for. After a wait in line that takes no request.
+    pub fn read(&self, after: Mark) -> BoxFuture<'_, Result<Read>> {
+        self.log.read_since(self.asked, after)
+    }
+
     /// Appends `payload`, which is not empty, directly after `after` or not at all.
     /// It is one conditional PUT if the log was read to its end or appended to last.
     ///
