@@ -62,6 +62,8 @@ pub use error::{Code, Error, Kind, Result};
 pub use reader::Reader;
 pub use scan::{KeyRange, Order, Row, Scan};
 pub use store::Store;
+#[doc(hidden)]
+pub use store::folder::swap;
 pub use transaction::{Isolation, Transaction};
 
 /// From the operating system, because a fork copies any generator in the process.

@@ -4,6 +4,7 @@ mod answer;
 mod cloud;
 mod create;
 mod failure;
+pub mod folder;
 mod http;
 mod inspected;
 mod location;
@@ -24,7 +25,6 @@ use std::time::SystemTime;
 use futures::FutureExt;
 use parking_lot::Mutex;
 use slatedb::object_store::ObjectStore;
-use slatedb::object_store::local::LocalFileSystem;
 use slatedb::object_store::memory::InMemory;
 use slatedb::object_store::path::Path;
 use slatedb::object_store::prefix::PrefixStore;
@@ -79,7 +79,7 @@ impl Store {
                 cloud::check_names(options)?;
                 let prefix = location::resolve_folder(&folder)
                     .map_err(|error| error.context(format!("cannot open {name}")))?;
-                let files = LocalFileSystem::new().with_fsync(true);
+                let files = folder::Folder::new(&prefix);
                 let folder = Some(std::path::Path::new("/").join(prefix.as_ref()).into());
                 Ok(Self { folder, ..Self::build(files, prefix, name, None) })
             }
