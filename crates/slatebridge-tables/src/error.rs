@@ -38,6 +38,19 @@ impl Error {
         ))
     }
 
+    /// The log reuses a cell only after its fold, so SlateDB has gone back.
+    pub(crate) fn not_folded(position: u64) -> Self {
+        Self::damaged(format!(
+            "entry {position} has left log/, but is not in SlateDB: the newest objects of \
+             manifest/ or wal/ are missing"
+        ))
+    }
+
+    /// The kind of a failure of the store.
+    pub(crate) fn kind(&self) -> Option<slatebridge::Kind> {
+        if let Self::Store(error) = self { Some(error.kind()) } else { None }
+    }
+
     pub(crate) fn invalid(what: impl Into<String>) -> Self {
         Self::Invalid(what.into())
     }
@@ -71,6 +84,12 @@ impl std::error::Error for Error {}
 impl From<slatebridge::Error> for Error {
     fn from(error: slatebridge::Error) -> Self {
         Self::Store(error)
+    }
+}
+
+impl From<slatebridge::object_store::Error> for Error {
+    fn from(error: slatebridge::object_store::Error) -> Self {
+        Self::Store(error.into())
     }
 }
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::layout::{Field, Layout};
 use crate::column::Column;
 use crate::format::{BlobId, Stored};
-use crate::layout::{Field, Layout};
 use crate::rowset::{ROW_LIMIT, RowSet};
-use crate::stats::Stats;
+use crate::scan::stats::Stats;
 use crate::{Error, Result};
 
 pub(crate) const SEGMENT_ROWS: usize = 8192;

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use slatebridge::sharing::Shared;
 use slatebridge::{Config, Store};
+use slatebridge_log::Turn;
 
-use crate::blobs::Cache;
-use crate::commit::{Committer, Desk, Proposal};
-use crate::history::History;
-use crate::token::{Outcome, Token};
+use crate::catalog::record::Change;
+use crate::commit::token::{Outcome, Token};
+use crate::commit::{self, Committer, Proposal, Queue};
+use crate::environment::Environment;
+use crate::format1::{self, Purpose};
+use crate::history::{Cache, History};
+use crate::maintenance::Folder;
 use crate::{Error, Result, Transaction};
 
 /// SlateDB's own cache needs room for its indexes, however small the limit.
@@ -48,42 +51,67 @@ pub struct TableStore(Arc<Inner>);
 struct Inner {
     history: Arc<History>,
     /// Absent when read-only.
-    desk: Option<Desk>,
+    writing: Option<(Queue, Folder)>,
     max_staleness: Duration,
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        self.desk.iter().for_each(Desk::close);
+        self.writing.iter().for_each(|(queue, _)| queue.close());
     }
 }
 
 impl TableStore {
     /// Opens the table store in `store`, or creates it unless read-only. Opening
-    /// one that exists fences no one: a process first writes when it commits.
+    /// one that exists changes nothing: one of format 1 is upgraded by its first commit.
     pub async fn open(store: Store, config: &Config, options: Options) -> Result<Self> {
+        Self::open_in(Environment::real(), store, config, options).await
+    }
+
+    /// For simulations: all ids come from the seed in `log`, and all wall time from its
+    /// clock. Thresholds shrink with its ring.
+    #[doc(hidden)]
+    pub async fn open_with(
+        store: Store,
+        config: &Config,
+        options: Options,
+        log: slatebridge_log::Options,
+    ) -> Result<Self> {
+        Self::open_in(Environment::simulated(log), store, config, options).await
+    }
+
+    async fn open_in(
+        mut environment: Environment,
+        store: Store,
+        config: &Config,
+        options: Options,
+    ) -> Result<Self> {
+        environment.log.read_only = options.read_only;
         let mut config = config.clone();
         // Scans are served from decoded columns, so SlateDB's own cache needs little.
         let block_cache = options.cache_bytes / 8;
         config.cache_bytes = block_cache.max(MIN_BLOCK_CACHE) as u64;
-        let shared = Shared::new(store.clone(), &config);
-        let history = Arc::new(History::new(shared, Cache::new(options.cache_bytes - block_cache)));
+        let cache = Cache::new(options.cache_bytes - block_cache);
+        let history = Arc::new(History::new(store.clone(), config, cache, environment));
         let opening = async {
-            let found = history.load().await?;
-            match options.read_only {
-                true if found => Ok(None),
-                true => Err(Error::NotFound(format!("there is no table store in {store}"))),
-                false => {
-                    Committer::start(history.clone(), found, options.retention).await.map(Some)
+            match (history.load().await?, options.read_only) {
+                (true, true) => Ok(None),
+                (false, true) => {
+                    Err(Error::NotFound(format!("there is no table store in {store}")))
                 }
+                (found, false) => create_or_join(&history, found).await,
             }
         };
         let opening = async { Ok(opening.await) };
-        let desk = store.fail_fast(opening).await?.map_err(|error| match error {
+        let turn = store.fail_fast(opening).await?.map_err(|error| match error {
             Error::Format(why) => Error::Format(format!("cannot open {store}: {why}")),
             other => other,
         })?;
-        Ok(Self(Arc::new(Inner { history, desk, max_staleness: options.max_staleness })))
+        let writing = (!options.read_only).then(|| {
+            let folder = Folder::new(history.clone(), options.retention);
+            (Committer::start(history.clone(), folder.clone(), turn), folder)
+        });
+        Ok(Self(Arc::new(Inner { history, writing, max_staleness: options.max_staleness })))
     }
 
     /// Begins a transaction that sees every commit acknowledged so far, by any
@@ -94,25 +122,45 @@ impl TableStore {
         Ok(self.begin_cached())
     }
 
+    /// Begins a transaction that repeats one which lost a race, once every process and
+    /// transaction that asked earlier has had its turn. Others then wait for its commit,
+    /// for somewhat longer than `work`: see [`Transaction::work`]. This affects only speed.
+    pub async fn begin_in_turn(&self, work: Duration) -> Result<Transaction> {
+        self.queue()?;
+        let history = &self.0.history;
+        let is_anchored = history.head.lock().is_anchored;
+        let turn = if is_anchored { Some(history.log.reserve(work).await?) } else { None };
+        history.refresh(Duration::ZERO).await?;
+        Ok(Transaction::new(self.clone(), turn))
+    }
+
     /// Begins a transaction on the newest version that this process knows, without I/O.
     pub fn begin_cached(&self) -> Transaction {
-        Transaction::new(self.clone())
+        Transaction::new(self.clone(), None)
     }
 
     /// Whether the commit of `token` landed. Any process can ask. If it is still
-    /// undecided, a store that may write decides it, by making an empty commit.
+    /// undecided, a store that may write decides it, by taking its place in the log.
     pub async fn outcome(&self, token: Token) -> Result<Outcome> {
         self.check_open()?;
-        let history = &self.0.history;
-        history.refresh(Duration::ZERO).await?;
-        match (history.outcome(token).await?, &self.0.desk) {
-            (Some(outcome), _) => Ok(outcome),
-            (None, None) => Ok(Outcome::Unknown),
-            (None, Some(desk)) => {
-                // Whoever sent the commit is now fenced, or is this process and has had its answer.
-                desk.commit(Proposal::empty(), Arc::default()).await?;
-                Ok(history.outcome(token).await?.unwrap_or(Outcome::NotLanded))
+        let folder = self.0.writing.as_ref().map(|(_, folder)| folder);
+        commit::settle(&self.0.history, folder, token).await
+    }
+
+    /// Folds and sweeps now, which otherwise happens when it is due.
+    #[doc(hidden)]
+    pub async fn fold(&self) -> Result<()> {
+        let (history, (queue, folder)) = (&self.0.history, self.writing()?);
+        if !history.head.lock().is_anchored {
+            return Ok(());
+        }
+        match folder.fold().await? {
+            Some(sweep) => {
+                queue
+                    .commit(Proposal::of(history, Change::Sweep(sweep)), Arc::default(), None)
+                    .await
             }
+            None => Ok(history.log.announce().await?),
         }
     }
 
@@ -121,15 +169,14 @@ impl TableStore {
         self.0.history.cache.bytes()
     }
 
-    /// Waits for the commits in flight, gives the upkeep that is due a few
+    /// Waits for the commits in flight, gives the maintenance that is due a few
     /// seconds, and stops every task.
     pub async fn close(&self) -> Result<()> {
-        if let Some(desk) = &self.0.desk {
-            desk.close();
-            desk.stopped().await;
+        if let Some((queue, _)) = &self.0.writing {
+            queue.close();
+            queue.stopped().await;
         }
-        self.0.history.closed.cancel();
-        self.0.history.shared.close().await;
+        self.0.history.close().await;
         Ok(())
     }
 
@@ -141,8 +188,33 @@ impl TableStore {
         &self.0.history
     }
 
-    pub(crate) fn desk(&self) -> Result<&Desk> {
-        self.check_open()?;
-        self.0.desk.as_ref().ok_or(Error::ReadOnly)
+    pub(crate) fn queue(&self) -> Result<&Queue> {
+        self.writing().map(|(queue, _)| queue)
     }
+
+    fn writing(&self) -> Result<&(Queue, Folder)> {
+        self.check_open()?;
+        self.0.writing.as_ref().ok_or(Error::ReadOnly)
+    }
+}
+
+/// Creates the store unless it was `found`, and then returns the creator's turn. Others
+/// wait for the creator's first commit, or they would create the same tables.
+async fn create_or_join(history: &Arc<History>, found: bool) -> Result<Option<Turn>> {
+    let is_new = || history.has_log() && history.latest().version == 0;
+    if (!found || is_new() && !history.head.lock().is_anchored)
+        && let Some(turn) = format1::take_over(history, Purpose::Create).await?
+    {
+        return Ok(Some(turn));
+    }
+    if is_new() {
+        let mark = history.checkpoint()?.mark;
+        tokio::select! {
+            biased;
+            () = history.log.news(mark) => {}
+            turn = history.log.turn() => drop(turn?),
+        }
+        history.refresh(Duration::ZERO).await?;
+    }
+    Ok(None)
 }

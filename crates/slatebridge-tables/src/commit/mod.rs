@@ -1,234 +1,240 @@
-//! Commits: one task for each open store checks, numbers and stores them.
+//! Commits: one task for each open store checks and numbers them, and appends them to the log.
 //!
 //! Its round takes every commit that is waiting, so those that arrive during one
 //! PUT share the next. Callers only wait for an answer, so dropping their futures
 //! cannot stop a write half way.
 
-mod desk;
+mod conflicts;
 mod group;
+mod outcome;
 mod proposal;
+mod queue;
+mod retry;
+mod staged;
+pub(crate) mod token;
 
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
-use slatebridge::sharing::{Backoff, Role, View};
-use slatebridge::slatedb::WriteBatch;
-use slatebridge::{Code, Kind};
-use tokio::time::{Instant, sleep_until, timeout};
+use futures::future::{BoxFuture, pending};
+use slatebridge::Code;
+use slatebridge_log::{Appended, Turn};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
-pub(crate) use desk::{Desk, Progress};
 use group::Group;
+pub(crate) use outcome::settle;
 pub(crate) use proposal::{Proposal, check_size};
+pub(crate) use queue::{Progress, Queue};
+pub(crate) use retry::Retry;
+pub(crate) use staged::Staged;
+use token::Outcome;
 
+use crate::catalog::record::Change;
+use crate::format1::{self, Purpose};
 use crate::history::History;
-use crate::token::Outcome;
-use crate::upkeep::Upkeep;
-use crate::{Error, Result, format};
+use crate::maintenance::{Folder, Maintenance, PATIENCE};
+use crate::{Error, Result};
 
-/// After a conflict the turn is kept for the retry. DuckLake sleeps up to 100 ms
-/// before its first, and must then read what it missed.
-const RETRY_WAIT: Duration = Duration::from_millis(1500);
 /// The creator of a store keeps the turn this long for its first commit, so that
 /// others who open it meanwhile find its tables, and do not create them too.
 const CREATION_WAIT: Duration = Duration::from_secs(4);
-/// How long a close waits for merges that a later process could do as well.
-const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
-/// Racing opens report all sorts of errors, so even a grave one is tried this often.
-const ATTEMPTS: u32 = 4;
 
 pub(crate) struct Committer {
     history: Arc<History>,
-    desk: Desk,
-    role: Role,
-    upkeep: Upkeep,
-}
-
-/// Decides whether a failure is worth another attempt, and waits if so.
-#[derive(Default)]
-struct Retry {
-    backoff: Backoff,
-    grave: u32,
-}
-
-impl Retry {
-    async fn after(&mut self, error: Error) -> Result<()> {
-        match &error {
-            Error::Store(cause) if cause.kind() == Kind::Permission => return Err(error),
-            Error::Store(cause)
-                if cause.kind() == Kind::Unavailable || cause.code() == Code::Fenced => {}
-            Error::Store(_) if self.grave + 1 < ATTEMPTS => self.grave += 1,
-            _ => return Err(error),
-        }
-        log::debug!("taking the writer's role again: {error}");
-        self.backoff.wait().await;
-        Ok(())
-    }
+    queue: Queue,
+    folder: Folder,
+    maintenance: Maintenance,
+    /// The creator's turn, or one whose entry lost its place.
+    turn: Option<Turn>,
 }
 
 impl Committer {
-    /// Creates the store unless it was `found`, and starts the task.
-    pub(crate) fn start(
-        history: Arc<History>,
-        found: bool,
-        retention: Duration,
-    ) -> BoxFuture<'static, Result<Desk>> {
-        Box::pin(async move {
-            let mut committer = Self {
-                role: Role::new(history.shared.clone()),
-                upkeep: Upkeep::new(history.clone(), retention),
-                desk: Desk::default(),
-                history,
-            };
-            if committer.history.latest().version == 0 {
-                let mut retry = Retry::default();
-                while let Err(error) = committer.create(found).await {
-                    committer.role.step_down().await;
-                    retry.after(error).await?;
-                }
-            }
-            let desk = committer.desk.clone();
-            tokio::spawn(committer.run());
-            Ok(desk)
-        })
-    }
-
-    /// Waits for whoever may be creating the store, and creates it if no one has.
-    async fn create(&mut self, found: bool) -> Result<()> {
-        self.role.wait_for_turn().await?;
-        if found || self.history.load().await? {
-            self.role.step_down().await;
-            return Ok(());
-        }
-        let writer = self.role.take_over().await?;
-        let view = View::of_writer(writer.clone());
-        if self.history.identify(&view).await? {
-            self.history.catch_up(&view, &self.history.latest()).await?;
-        } else {
-            let mut batch = WriteBatch::new();
-            batch.put(format::MARKER_KEY, format::marker());
-            self.role.write(&writer, batch, 0).await?;
-            self.role.hold(CREATION_WAIT);
-        }
-        self.role.settle(&writer);
-        Ok(())
+    /// Starts the task. `turn` is the creator's.
+    pub(crate) fn start(history: Arc<History>, folder: Folder, turn: Option<Turn>) -> Queue {
+        let (queue, maintenance) = (Queue::default(), Maintenance::new(&history, &folder));
+        tokio::spawn(Self { history, queue: queue.clone(), folder, maintenance, turn }.run());
+        queue
     }
 
     async fn run(mut self) {
-        let _stopped = self.desk.stop_guard();
-        let mut retry = Retry::default();
+        let queue = self.queue.clone();
+        let _stopped = queue.stop_guard();
+        let (mut retry, creation_ends) = (Retry::default(), Instant::now() + CREATION_WAIT);
         loop {
-            let turn_ends = self.role.turn_ends();
-            // Tokio's timers round up, so one that is due might lose to a busy desk.
-            if turn_ends.is_some_and(|end| end <= Instant::now()) {
-                self.role.end_turn().await;
-                continue;
-            }
-            tokio::select! {
+            let unwanted = tokio::select! {
                 biased;
-                open = self.desk.work() => if !open { break },
-                () = sleep_until(turn_ends.unwrap_or_else(Instant::now)), if turn_ends.is_some() => continue,
-                () = self.upkeep.overdue(), if self.role.writer().is_some() => {}
-            }
-            match self.guarded_round().await {
-                Ok(()) => retry = Retry::default(),
-                Err(error) => {
-                    self.role.step_down().await;
-                    if let Err(error) = retry.after(error).await {
-                        self.desk.fail_all(&error);
-                        retry = Retry::default();
-                    }
+                open = queue.work() => if open { queue.deserted().boxed() } else { break },
+                () = sleep_until(creation_ends), if self.turn.is_some() => {
+                    self.turn = None;
+                    continue;
                 }
+                () = self.maintenance.overdue() => queue.drained().boxed(),
+            };
+            let result = match self.round(unwanted).await {
+                Ok(()) => Ok(retry = Retry::default()),
+                Err(error) => retry.after(&self.history, error).await,
+            };
+            if let Err(error) = result {
+                queue.fail_all(&error);
+                retry = Retry::default();
             }
         }
-        // Otherwise a series of short-lived processes would never merge.
-        let _ = timeout(CLOSE_PATIENCE, async {
-            while self.role.writer().is_some() && self.upkeep.ready().await {
-                self.guarded_round().await?;
-            }
-            Ok::<_, Error>(())
+        self.turn = None;
+        let deadline = Instant::now() + self.history.config.timeout / 2;
+        let _ = timeout_at(deadline, self.finish()).await;
+    }
+
+    /// Does the maintenance that is due, or a series of short-lived processes never would.
+    async fn finish(&mut self) {
+        self.maintenance.begin_closing().await;
+        let _ = timeout_at(Instant::now() + PATIENCE, async {
+            while self.maintenance.ready().await && self.round(pending().boxed()).await.is_ok() {}
         })
         .await;
-        drop(self.upkeep);
-        self.role.close().await;
+        self.maintenance.finish().await;
     }
 
-    async fn guarded_round(&mut self) -> Result<()> {
-        let result = AssertUnwindSafe(Box::pin(self.round())).catch_unwind().await;
-        result.unwrap_or_else(|_| Err(slatebridge::Error::internal("a commit panicked").into()))
-    }
-
-    /// Stores the waiting commits, with any upkeep that is ready, in one batch.
-    /// After an error the writer must step down.
-    async fn round(&mut self) -> Result<()> {
-        if self.role.writer().is_none() {
-            let desk = self.desk.clone();
-            tokio::select! {
-                biased;
-                () = desk.deserted() => {
-                    // A takeover that was cut short has not caught up, and must not write.
-                    self.role.step_down().await;
+    /// Appends one entry with the waiting commits and any maintenance that is ready.
+    /// Until it is sent, the work is given up when `unwanted` is ready.
+    async fn round(&mut self, mut unwanted: BoxFuture<'_, ()>) -> Result<()> {
+        let attempts = async {
+            loop {
+                let (turn, group) = tokio::select! {
+                    biased;
+                    () = &mut unwanted => return Ok(()),
+                    prepared = self.prepare() => match prepared? {
+                        Some(prepared) => prepared,
+                        None => return Ok(()),
+                    },
+                };
+                if self.append(turn, group).await? {
                     return Ok(());
                 }
-                result = self.take_over() => result?,
             }
+        };
+        let result = AssertUnwindSafe(Box::pin(attempts)).catch_unwind().await;
+        self.turn = None;
+        let result = result
+            .unwrap_or_else(|_| Err(slatebridge::Error::internal("a commit panicked").into()));
+        result.inspect_err(|_| self.maintenance.discard_chores())
+    }
+
+    /// A turn and an entry for it, unless there turns out to be nothing to append.
+    async fn prepare(&mut self) -> Result<Option<(Turn, Group)>> {
+        if !self.history.head.lock().is_anchored {
+            format1::take_over(&self.history, Purpose::Upgrade).await?;
+            self.history.refresh(Duration::ZERO).await?;
         }
-        let Some(writer) = self.role.writer() else { return Ok(()) };
-        let mut group = Group::new(&self.history);
-        for request in self.desk.waiting() {
-            if group.has_room_for(&request) {
+        self.resolve().await?;
+        let waiting = self.queue.waiting();
+        let changes = waiting.iter().flat_map(|request| request.proposal.changes.iter());
+        self.maintenance.make_up(changes.filter_map(Change::written).collect()).await?;
+        drop(waiting);
+
+        let Some(turn) = self.wait_for_turn().await? else { return Ok(None) };
+        self.history.catch_up().await?;
+        // In this order, every commit has read the group's head or an earlier version.
+        let waiting = self.queue.waiting();
+        let mut group = Group::new(self.history.clone())?;
+        for request in waiting {
+            if group.has_room() {
                 group.consider(request).await;
             }
         }
-        while group.has_room_for_upkeep()
-            && let Some(chore) = self.upkeep.take()
+        while group.has_room()
+            && let Some(chore) = self.maintenance.take()
         {
             group.add_chore(chore);
         }
-        let stored = group.store(&mut self.role, &writer).await?;
-        self.role.settle(&writer);
-        if stored.has_commits() {
-            self.role.note_commit();
-        } else if stored.has_conflicts() {
-            self.role.hold(RETRY_WAIT);
+        if group.is_empty() {
+            group.answer(&self.queue);
+            return Ok(None);
         }
-        self.upkeep.consider(stored.written(), stored.has_commits());
-        stored.answer(&self.desk);
-        Ok(())
+        Ok(Some((turn, group)))
     }
 
-    /// Becomes the writer, and learns what it missed.
-    async fn take_over(&mut self) -> Result<()> {
-        if self.desk.waiting().iter().any(|request| request.in_doubt().is_some()) {
-            // One that has landed need not wait for a turn to say so.
-            self.role.step_down().await;
-            self.history.refresh(Duration::ZERO).await?;
-            self.resolve(false).await?;
-            if self.desk.waiting().is_empty() {
-                return Ok(());
-            }
-        }
-        let base = self.history.latest();
-        let writer = self.role.take_over().await?;
-        self.history.catch_up(&View::of_writer(writer.clone()), &base).await?;
-        self.role.settle(&writer);
-        self.resolve(true).await
-    }
-
-    /// Looks up the commits that were sent without an answer. Once this process
-    /// has `fenced` their sender, one that is not in the log never will be.
-    async fn resolve(&self, fenced: bool) -> Result<()> {
-        for request in self.desk.waiting() {
+    /// Settles the commits that were sent without an answer.
+    async fn resolve(&self) -> Result<()> {
+        for request in self.queue.waiting() {
             let Some(token) = request.in_doubt() else { continue };
-            match self.history.outcome(token).await? {
-                Some(Outcome::Landed) => self.desk.landed(&request),
-                Some(Outcome::Unknown) => self.desk.fail(&request, Error::SnapshotTooOld),
-                None if !fenced => {}
-                Some(Outcome::NotLanded) | None => request.not_landed(),
+            match settle(&self.history, Some(&self.folder), token).await? {
+                Outcome::Landed => self.queue.succeed(&request),
+                Outcome::NotLanded => request.not_landed(),
+                Outcome::Unknown => self.queue.fail(&request, Error::SnapshotTooOld),
             }
         }
         Ok(())
+    }
+
+    /// Meanwhile, a commit that has lost is told at once. `None` if none is left.
+    async fn wait_for_turn(&mut self) -> Result<Option<Turn>> {
+        let (history, earlier) = (self.history.clone(), self.turn.take());
+        let mut granted = pin!(async {
+            match earlier {
+                Some(mut turn) => turn.renew().await.map(|()| turn),
+                None => history.log.turn().await,
+            }
+        });
+        loop {
+            let changed = self.queue.changed();
+            let waiting = self.queue.waiting();
+            history.catch_up().await?;
+            let head = history.checkpoint()?;
+            for request in waiting {
+                if let Err(error) = request.proposal.check(&history, &head.catalog).await {
+                    self.queue.fail(&request, error);
+                }
+            }
+            if self.queue.waiting().is_empty() && !self.maintenance.has_overdue() {
+                return Ok(None);
+            } else if let Some(turn) = self.queue.take_turn() {
+                return Ok(Some(turn));
+            }
+            tokio::select! {
+                biased;
+                turn = &mut granted => return Ok(Some(turn?)),
+                () = history.log.news(head.mark) => {}
+                () = changed => {}
+            }
+        }
+    }
+
+    /// False if the commits must be prepared again.
+    async fn append(&mut self, mut turn: Turn, mut group: Group) -> Result<bool> {
+        let claims_snapshot = group.has_requests() && self.maintenance.snapshots.claim();
+        let appended = match group.encode(claims_snapshot) {
+            Ok((after, payload)) => turn.append(after, payload).await.map_err(Error::from),
+            Err(error) => Err(error),
+        };
+        match appended {
+            Ok(Appended::Landed(mark)) => {
+                group.publish(mark);
+                drop(turn);
+                self.maintenance.consider(group.written(), group.has_requests());
+                self.maintenance.snapshots.landed(claims_snapshot).await;
+                self.maintenance.await_overdue_fold().await;
+                group.answer(&self.queue);
+                return Ok(true);
+            }
+            Ok(Appended::Lost) => self.maintenance.give_back(group.abandon()),
+            Ok(Appended::Full) => {
+                self.maintenance.give_back(group.abandon());
+                self.maintenance.note_full();
+            }
+            // The commits stay in doubt, and the next attempt settles them.
+            Ok(Appended::Gone) => {}
+            Err(Error::Store(error)) if error.code() == Code::CommitOutcomeUnknown => {
+                return Err(error.into());
+            }
+            Err(error) => {
+                group.abandon();
+                return Err(error);
+            }
+        }
+        self.turn = Some(turn);
+        Ok(false)
     }
 }

@@ -1,23 +1,33 @@
-//! Keys, and the envelope around every value. `docs/format.md` is the reference.
+//! Keys, object names, and the envelope around every value. `docs/format.md` is the reference.
 //!
 //! Values are postcard, which knows no field names: reordering the fields or
 //! variants of any stored type changes the format.
 
+mod blob_id;
+pub(crate) mod v1;
+pub(crate) mod v2;
+
 use bytes::Bytes;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use crate::token::nonce;
 use crate::{Error, Result};
+pub(crate) use blob_id::{BLOBS_FOLDER, BlobId};
 
-const FORMAT: u8 = 1;
+const FORMAT: u8 = 2;
 const MARKER_PREFIX: &str = "slatebridge-tables ";
 
 pub(crate) const MARKER_KEY: &[u8] = b"format";
 pub(crate) const CHECKPOINT_KEY: &[u8] = b"checkpoint";
-const BLOB_PREFIX: u8 = b'b';
-/// The log sorts last, so asking for records that do not exist yet reads no SST.
-const LOG_PREFIX: u8 = b'l';
+/// Records sort last, so asking for those that do not exist yet reads no SST.
+const RECORD_PREFIX: u8 = b'l';
+
+/// The formats that this release reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    One,
+    Two,
+}
 
 pub(crate) fn marker() -> Bytes {
     format!("{MARKER_PREFIX}{FORMAT}").into()
@@ -30,63 +40,27 @@ pub(crate) fn foreign() -> Error {
 fn newer(format: impl std::fmt::Display) -> Error {
     Error::Format(format!(
         "this table store has format {format}, and this release of Slatebridge reads \
-         format {FORMAT}: upgrade Slatebridge"
+         formats up to {FORMAT}: upgrade Slatebridge"
     ))
 }
 
-pub(crate) fn check_marker(value: &[u8]) -> Result<()> {
+pub(crate) fn read_marker(value: &[u8]) -> Result<Format> {
     let text = String::from_utf8_lossy(value);
     match text.strip_prefix(MARKER_PREFIX).map(str::parse::<u64>) {
-        Some(Ok(format)) if format == u64::from(FORMAT) => Ok(()),
-        Some(Ok(format)) => Err(newer(format)),
+        Some(Ok(1)) => Ok(Format::One),
+        Some(Ok(2)) => Ok(Format::Two),
+        Some(Ok(format @ 3..)) => Err(newer(format)),
         _ => Err(foreign()),
     }
 }
 
-pub(crate) fn log_key(version: u64) -> Bytes {
-    [&[LOG_PREFIX][..], &version.to_be_bytes()].concat().into()
+pub(crate) fn record_key(version: u64) -> Bytes {
+    [&[RECORD_PREFIX][..], &version.to_be_bytes()].concat().into()
 }
 
-pub(crate) fn log_version(key: &[u8]) -> Option<u64> {
-    let version = key.strip_prefix(&[LOG_PREFIX])?.try_into().ok()?;
+pub(crate) fn record_version(key: &[u8]) -> Option<u64> {
+    let version = key.strip_prefix(&[RECORD_PREFIX])?.try_into().ok()?;
     Some(u64::from_be_bytes(version))
-}
-
-/// Names an immutable value. It is chosen before the commit is numbered, so a
-/// commit that has to be sent again is not encoded again.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct BlobId {
-    /// The version that its writer had read. Keeps keys roughly in time order.
-    base: u64,
-    nonce: u64,
-    index: u32,
-}
-
-impl BlobId {
-    /// The start of a series that no other writer has.
-    pub(crate) fn first(base: u64) -> Self {
-        Self { base, nonce: nonce(), index: 0 }
-    }
-
-    pub(crate) fn next(self) -> Self {
-        Self { index: self.index + 1, ..self }
-    }
-
-    pub(crate) fn key(self) -> Bytes {
-        let (base, nonce) = (self.base.to_be_bytes(), self.nonce.to_be_bytes());
-        let parts = [&[BLOB_PREFIX][..], &base, &nonce, &self.index.to_be_bytes()];
-        parts.concat().into()
-    }
-
-    pub(crate) fn from_key(key: &[u8]) -> Option<Self> {
-        let (base, rest) = key.strip_prefix(&[BLOB_PREFIX])?.split_first_chunk()?;
-        let (nonce, index) = rest.split_first_chunk()?;
-        Some(Self {
-            base: u64::from_be_bytes(*base),
-            nonce: u64::from_be_bytes(*nonce),
-            index: u32::from_be_bytes(index.try_into().ok()?),
-        })
-    }
 }
 
 /// A type that is stored as a value of its own.
@@ -96,6 +70,11 @@ pub(crate) trait Stored: Serialize + DeserializeOwned {
 
     /// Checks what decoding alone does not, so that no later use can panic.
     fn validate(&mut self) -> Result<()>;
+
+    /// Reads a payload of format 1, where that differs.
+    fn from_format_1(payload: &[u8]) -> Result<Self> {
+        parse(payload)
+    }
 }
 
 /// The checksum covers the key too, so a value in the wrong place is caught.
@@ -114,25 +93,46 @@ pub(crate) fn encode<T: Stored>(key: &[u8], value: &T) -> Result<Bytes> {
     Ok(bytes.into())
 }
 
+/// What [`encode`] gave for one key, as it is for another.
+pub(crate) fn rekeyed(key: &[u8], encoded: Bytes) -> Bytes {
+    let mut bytes = Vec::from(encoded);
+    if let Some((body, sum)) = bytes.split_last_chunk_mut() {
+        *sum = checksum(key, body);
+    }
+    bytes.into()
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {
+    match postcard::take_from_bytes(payload) {
+        Ok((value, [])) => Ok(value),
+        Ok(_) => Err(Error::invalid("bytes after its end")),
+        Err(error) => Err(Error::invalid(error.to_string())),
+    }
+}
+
 pub(crate) fn decode<T: Stored>(key: &[u8], bytes: &[u8]) -> Result<T> {
-    let damaged = |why: &dyn std::fmt::Display| {
-        Error::damaged(format!("{} {}: {why}", T::NAME, key.escape_ascii()))
-    };
+    decode_at(&key.escape_ascii(), key, bytes)
+}
+
+/// `place` is where a message says that the value is.
+pub(crate) fn decode_at<T: Stored>(
+    place: &dyn std::fmt::Display,
+    key: &[u8],
+    bytes: &[u8],
+) -> Result<T> {
+    let damaged =
+        |why: &dyn std::fmt::Display| Error::damaged(format!("{} {place}: {why}", T::NAME));
     let body = match bytes.split_last_chunk() {
         Some((body, sum)) if *sum == checksum(key, body) => body,
         _ => return Err(damaged(&"wrong checksum")),
     };
-    let mut value: T = match body {
-        [FORMAT, payload @ ..] => match postcard::take_from_bytes(payload) {
-            Ok((value, [])) => value,
-            Ok(_) => return Err(damaged(&"bytes after its end")),
-            Err(error) => return Err(damaged(&error)),
-        },
+    let value = match body {
+        [FORMAT, payload @ ..] => parse(payload),
+        [1, payload @ ..] => T::from_format_1(payload),
         [format, ..] if *format > FORMAT => return Err(newer(format)),
         _ => return Err(damaged(&"no format number")),
     };
-    value.validate().map_err(|error| damaged(&error))?;
-    Ok(value)
+    value.and_then(|mut value| value.validate().map(|()| value)).map_err(|error| damaged(&error))
 }
 
 #[cfg(test)]

@@ -6,11 +6,11 @@ use uuid::Uuid;
 use super::*;
 use crate::blobs::Staged;
 use crate::catalog::Catalog;
-use crate::layout::Layout;
-use crate::record::{Change, Garbage, Horizon, Merge, Record, Write};
+use crate::catalog::layout::Layout;
+use crate::catalog::record::{Change, Garbage, Horizon, Merge, Record, RowChanges};
+use crate::catalog::table::Patch;
 use crate::rowset::RowSet;
 use crate::segment::{Directory, Frame, Segment, SegmentData};
-use crate::table::Patch;
 use crate::{Column, ColumnDef, Order, Shape, TableDef, TableId, Values};
 
 const KEY: &[u8] = b"key";
@@ -51,8 +51,9 @@ fn segment() -> Segment {
 
 fn record() -> Record {
     let patch = Patch { segment: Arc::new(segment()), live: Arc::new(RowSet::of(0..2)) };
-    let insert = Write { inserted: vec![segment(), segment()], ..Write::default() };
-    let update = Write { patches: vec![patch], deleted: RowSet::of(4..5), ..Write::default() };
+    let insert = RowChanges { inserted: vec![segment(), segment()], ..RowChanges::default() };
+    let update =
+        RowChanges { patches: vec![patch], deleted: RowSet::of(4..5), ..RowChanges::default() };
     let merge = Merge {
         as_of: 0,
         old_directory: None,

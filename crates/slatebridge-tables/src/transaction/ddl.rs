@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use super::{Draft, Transaction};
-use crate::catalog::{DEFAULT_SCHEMA, fold};
+use crate::catalog::layout::{ColumnDef, Layout, TableDef};
+use crate::catalog::table::{Table, TableId, TableInfo};
+use crate::catalog::{DEFAULT_SCHEMA, lowercase};
 use crate::column::Column;
-use crate::filter::{Filter, Test};
-use crate::layout::{ColumnDef, Layout, TableDef};
 use crate::scan::ScanRequest;
-use crate::table::{Table, TableId, TableInfo};
-use crate::token::nonce;
+use crate::scan::filter::{Filter, Test};
 use crate::{Error, Result};
 
 impl Transaction {
@@ -22,14 +21,16 @@ impl Transaction {
     pub fn drop_schema(&self, name: &str, cascade: bool) -> Result<()> {
         self.define(|draft| {
             let tables = draft.catalog.tables_in(name);
-            if fold(name) == DEFAULT_SCHEMA {
+            if lowercase(name) == DEFAULT_SCHEMA {
                 return Err(Error::invalid(format!("schema \"{name}\" cannot be dropped")));
             } else if !tables.is_empty() && !cascade {
                 return Err(Error::invalid(format!(
                     "schema \"{name}\" cannot be dropped, because it has tables"
                 )));
             }
-            tables.into_iter().for_each(|table| draft.touch(table).remove_table(table));
+            for table in tables {
+                draft.touch(table).remove_table(table);
+            }
             Arc::make_mut(&mut draft.catalog).drop_schema(name)
         })
     }
@@ -38,7 +39,8 @@ impl Transaction {
     pub fn create_table(&self, mut def: TableDef) -> Result<TableInfo> {
         self.define(|draft| {
             def.schema = draft.catalog.schema(&def.schema)?.clone();
-            let (id, table) = (TableId(nonce()), Table::new(Arc::new(Layout::new(def)?)));
+            let (id, table) =
+                (TableId(self.nonce()), Table::new(Arc::new(Layout::new(def, self.nonce())?)));
             let info = table.info(id);
             draft.touch(id).put_table(id, table).map(|()| info)
         })
@@ -125,16 +127,21 @@ impl Transaction {
     ) -> Result<()> {
         self.define(|draft| {
             let mut table = Table::clone(draft.catalog.table(id)?);
-            table.layout = Arc::new(table.layout.altered(|layout| change(layout, table.rows))?);
+            table.layout =
+                Arc::new(table.layout.altered(self.nonce(), |layout| change(layout, table.rows))?);
             draft.touch(id).put_table(id, table)
         })
+    }
+
+    fn nonce(&self) -> u64 {
+        self.store.history().environment.nonce()
     }
 
     fn define<T>(&self, change: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         self.edit(|draft| {
             let result = change(draft)?;
             // Stored revisions are version numbers, which never get this large.
-            Arc::make_mut(&mut draft.catalog).revision = nonce() | 1 << 62;
+            Arc::make_mut(&mut draft.catalog).revision = self.nonce() | 1 << 62;
             Ok(result)
         })
     }

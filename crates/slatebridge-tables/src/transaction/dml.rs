@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{Draft, Transaction};
+use crate::catalog::layout::Layout;
+use crate::catalog::table::{Patch, Table, TableId};
 use crate::column::Column;
 use crate::commit::check_size;
-use crate::layout::Layout;
 use crate::rowset::RowSet;
 use crate::segment::{Frame, Segment};
-use crate::table::{Patch, Table, TableId};
 use crate::{Error, Result};
 
 /// The version of patches that are not committed: later than every stored one.
@@ -17,7 +17,7 @@ const UNCOMMITTED: u64 = u64::MAX;
 impl Transaction {
     /// Appends rows, given as one [`Column`] for each column of the table.
     pub async fn insert(&self, table: TableId, columns: Vec<Column>) -> Result<()> {
-        self.store.desk()?;
+        self.store.queue()?;
         let mut checkers = self.writing.lock().await;
         let source = self.source(table)?;
         let layout = source.table.layout.clone();
@@ -53,7 +53,7 @@ impl Transaction {
         row_ids: &[u64],
         columns: Vec<(usize, Column)>,
     ) -> Result<u64> {
-        self.store.desk()?;
+        self.store.queue()?;
         let mut checkers = self.writing.lock().await;
         let source = self.source(table)?;
         let layout = source.table.layout.clone();
@@ -88,7 +88,7 @@ impl Transaction {
 
     /// Deletes those of `row_ids` that exist, and returns how many that were.
     pub async fn delete(&self, table: TableId, row_ids: &[u64]) -> Result<u64> {
-        self.store.desk()?;
+        self.store.queue()?;
         let _writing = self.writing.lock().await;
         let found = self.source(table)?.fetch(&RowSet::from_ids(row_ids), &[]).await?;
         let rows = Frame::ids_of(&found);

@@ -5,16 +5,19 @@ mod dml;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
+use slatebridge_log::Turn;
+use tokio::time::Instant;
 
 use crate::catalog::Catalog;
+use crate::catalog::table::{TableId, TableInfo};
 use crate::column::Column;
+use crate::commit::token::{Fate, Token};
 use crate::commit::{Progress, Proposal};
-use crate::keys::KeyChecker;
-use crate::scan::{Scan, ScanRequest, Source};
-use crate::table::{TableId, TableInfo};
-use crate::token::{Fate, Token};
+use crate::primary_key::KeyChecker;
+use crate::scan::{Scan, ScanRequest, TableVersion};
 use crate::{Error, Result, TableStore};
 
 /// Reads one version of the store, plus its own writes. Dropping it rolls back.
@@ -29,6 +32,8 @@ pub struct Transaction {
     /// Held by a write from its checks until it is applied.
     writing: tokio::sync::Mutex<HashMap<TableId, KeyChecker>>,
     progress: Arc<Progress>,
+    /// Keeps other writers waiting, until the commit takes it.
+    turn: Mutex<Option<Turn>>,
 }
 
 #[derive(Clone)]
@@ -36,22 +41,26 @@ pub(crate) struct Draft {
     pub(crate) catalog: Arc<Catalog>,
     /// The tables that may differ from the base, and whether an update set their key.
     pub(crate) touched: BTreeMap<TableId, bool>,
-    ended: bool,
+    first_write: Option<Instant>,
+    /// Set when the commit begins, to the time since the first write.
+    ended: Option<Duration>,
 }
 
 impl Transaction {
-    pub(crate) fn new(store: TableStore) -> Self {
+    pub(crate) fn new(store: TableStore, turn: Option<Turn>) -> Self {
         let base = store.history().latest();
         Self {
             draft: Mutex::new(Draft {
                 catalog: base.clone(),
                 touched: BTreeMap::new(),
-                ended: false,
+                first_write: None,
+                ended: None,
             }),
             store,
             base,
             writing: Default::default(),
             progress: Arc::default(),
+            turn: Mutex::new(turn),
         }
     }
 
@@ -120,18 +129,25 @@ impl Transaction {
             let _writing = self.writing.lock().await;
             let mut draft = self.draft.lock();
             draft.check_active()?;
-            draft.ended = true;
+            draft.ended = Some(draft.first_write.map_or(Duration::ZERO, |at| at.elapsed()));
             draft.clone()
         };
+        let turn = self.turn.lock().take();
         if !Arc::ptr_eq(&draft.catalog, &self.base) {
-            let desk = self.store.desk()?;
+            let queue = self.store.queue()?;
             let proposal = Proposal::new(self.store.history(), &self.base, &draft).await?;
             if !proposal.is_empty() {
-                return desk.commit(proposal, self.progress.clone()).await;
+                return queue.commit(proposal, self.progress.clone(), turn).await;
             }
         }
         self.progress.nothing_to_send();
         Ok(())
+    }
+
+    /// The time from its first write to its commit: what doing it again will take.
+    /// See [`TableStore::begin_in_turn`].
+    pub fn work(&self) -> Duration {
+        self.draft.lock().ended.unwrap_or_default()
     }
 
     /// Where the commit stands, once [`commit`](Self::commit) has returned or been dropped.
@@ -144,11 +160,11 @@ impl Transaction {
         self.progress.token()
     }
 
-    fn source(&self, table: TableId) -> Result<Source> {
+    fn source(&self, table: TableId) -> Result<TableVersion> {
         self.store.check_open()?;
         let draft = self.draft.lock();
         draft.check_active()?;
-        Ok(Source {
+        Ok(TableVersion {
             history: self.store.history().clone(),
             version: self.base.version,
             table: draft.catalog.table(table)?.clone(),
@@ -157,16 +173,17 @@ impl Transaction {
 
     /// Runs `change`, which must fail before it changes anything or not at all.
     fn edit<T>(&self, change: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        self.store.desk()?;
+        self.store.queue()?;
         let mut draft = self.draft.lock();
         draft.check_active()?;
+        draft.first_write.get_or_insert_with(Instant::now);
         change(&mut draft)
     }
 }
 
 impl Draft {
     fn check_active(&self) -> Result<()> {
-        if self.ended { Err(Error::invalid("the transaction has ended")) } else { Ok(()) }
+        if self.ended.is_some() { Err(Error::invalid("the transaction has ended")) } else { Ok(()) }
     }
 
     /// The catalog, for a change to `table`.

@@ -1,21 +1,24 @@
 //! One immutable version of the whole store, and how a log record gives the next.
 
+pub(crate) mod horizon;
+pub(crate) mod layout;
+pub(crate) mod record;
+pub(crate) mod table;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::format::Stored;
-use crate::layout::TableDef;
-use crate::record::{Change, Garbage, Horizon, Record};
-use crate::table::{Table, TableId};
+use crate::catalog::horizon::Horizon;
+use crate::catalog::layout::TableDef;
+use crate::catalog::record::{Change, Garbage, Record};
+use crate::catalog::table::{Table, TableId};
+use crate::format::{self, Stored, v1};
 use crate::{Error, Result};
 
 pub(crate) const DEFAULT_SCHEMA: &str = "main";
-
-/// The fewest records between two checkpoints.
-const CHECKPOINT_RECORDS: u64 = 256;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Catalog {
@@ -24,23 +27,21 @@ pub(crate) struct Catalog {
     pub(crate) token: Uuid,
     /// The version that last changed a schema or a definition.
     pub(crate) revision: u64,
-    /// The version of the stored checkpoint, or 0.
-    pub(crate) checkpointed: u64,
     pub(crate) horizon: Horizon,
-    /// From the folded name to the name as it was given.
+    /// From the lower-case name to the name as it was given.
     pub(crate) schemas: Arc<BTreeMap<String, String>>,
     pub(crate) tables: BTreeMap<TableId, Arc<Table>>,
-    /// By folded schema and table name.
+    /// By lower-case schema and table name.
     #[serde(skip)]
     names: Arc<BTreeMap<(String, String), TableId>>,
 }
 
-pub(crate) fn fold(name: &str) -> String {
+pub(crate) fn lowercase(name: &str) -> String {
     name.to_ascii_lowercase()
 }
 
 fn name_of(def: &TableDef) -> (String, String) {
-    (fold(&def.schema), fold(&def.name))
+    (lowercase(&def.schema), lowercase(&def.name))
 }
 
 impl Default for Catalog {
@@ -49,7 +50,6 @@ impl Default for Catalog {
             version: 0,
             token: Uuid::nil(),
             revision: 0,
-            checkpointed: 0,
             horizon: Horizon::default(),
             schemas: Arc::new([(DEFAULT_SCHEMA.into(), DEFAULT_SCHEMA.into())].into()),
             tables: BTreeMap::new(),
@@ -63,23 +63,28 @@ impl Stored for Catalog {
 
     fn validate(&mut self) -> Result<()> {
         self.tables.values().try_for_each(|table| table.check())?;
-        self.index_names()
+        self.names = Arc::default();
+        Vec::from_iter(self.tables.keys().copied()).into_iter().try_for_each(|id| self.index(id))
+    }
+
+    fn from_format_1(payload: &[u8]) -> Result<Self> {
+        format::parse::<v1::Catalog>(payload).map(Self::from)
     }
 }
 
 impl Catalog {
     pub(crate) fn schema(&self, name: &str) -> Result<&String> {
-        let schema = self.schemas.get(&fold(name));
+        let schema = self.schemas.get(&lowercase(name));
         schema.ok_or_else(|| Error::NotFound(format!("schema \"{name}\" does not exist")))
     }
 
     pub(crate) fn find(&self, schema: &str, name: &str) -> Option<TableId> {
-        self.names.get(&(fold(schema), fold(name))).copied()
+        self.names.get(&(lowercase(schema), lowercase(name))).copied()
     }
 
     /// In the order of their names.
     pub(crate) fn tables_in(&self, schema: &str) -> Vec<TableId> {
-        let schema = fold(schema);
+        let schema = lowercase(schema);
         self.names
             .range((schema.clone(), String::new())..)
             .take_while(|((owner, _), _)| *owner == schema)
@@ -100,14 +105,14 @@ impl Catalog {
         if self.schema(name).is_ok() {
             return Err(Error::AlreadyExists(format!("schema \"{name}\" already exists")));
         }
-        Arc::make_mut(&mut self.schemas).insert(fold(name), name.into());
+        Arc::make_mut(&mut self.schemas).insert(lowercase(name), name.into());
         Ok(())
     }
 
     /// Leaves the schema's tables to the caller.
     pub(crate) fn drop_schema(&mut self, name: &str) -> Result<()> {
         self.schema(name)?;
-        Arc::make_mut(&mut self.schemas).remove(&fold(name));
+        Arc::make_mut(&mut self.schemas).remove(&lowercase(name));
         Ok(())
     }
 
@@ -124,85 +129,84 @@ impl Catalog {
         Ok(())
     }
 
-    pub(crate) fn remove_table(&mut self, id: TableId) {
-        if let Some(table) = self.tables.remove(&id) {
-            Arc::make_mut(&mut self.names).remove(&name_of(&table.layout.def));
+    pub(crate) fn remove_table(&mut self, id: TableId) -> Option<Arc<Table>> {
+        let table = self.tables.remove(&id)?;
+        let name = name_of(&table.layout.def);
+        if self.names.get(&name) == Some(&id) {
+            Arc::make_mut(&mut self.names).remove(&name);
+        }
+        Some(table)
+    }
+
+    /// Enters a table's name, if it still exists.
+    fn index(&mut self, id: TableId) -> Result<()> {
+        let Some(table) = self.tables.get(&id) else { return Ok(()) };
+        self.schema(&table.layout.def.schema)?;
+        match Arc::make_mut(&mut self.names).insert(name_of(&table.layout.def), id) {
+            Some(owner) if owner != id => Err(name_taken(table)),
+            _ => Ok(()),
         }
     }
 
-    fn index_names(&mut self) -> Result<()> {
-        let mut names = BTreeMap::new();
-        for (&id, table) in &self.tables {
-            self.schema(&table.layout.def.schema)?;
-            if names.insert(name_of(&table.layout.def), id).is_some() {
-                return Err(name_taken(table));
-            }
-        }
-        self.names = Arc::new(names);
-        Ok(())
-    }
-
-    /// Becomes the next version, and returns what that no longer needs. After an
-    /// error the catalog must be discarded.
+    /// Becomes the next version, and adds to `garbage` what that no longer needs.
+    /// After an error the catalog must be discarded.
     pub(crate) fn advance(
         &mut self,
         token: Uuid,
         time: u64,
         changes: &[Change],
-    ) -> Result<Vec<Garbage>> {
+        garbage: &mut Vec<Garbage>,
+    ) -> Result<()> {
         let version = self.version.saturating_add(1);
         (self.version, self.token) = (version, token);
-        let mut garbage = Vec::new();
         for change in changes {
             match change {
                 Change::CreateSchema(name) => self.create_schema(name)?,
                 Change::DropSchema(name) => self.drop_schema(name)?,
                 Change::CreateTable(id, layout) => {
-                    let mut table = Table::new(layout.clone());
-                    table.altered = version;
+                    self.remove_table(*id);
+                    let table = Table { altered: version, ..Table::new(layout.clone()) };
                     self.tables.insert(*id, Arc::new(table));
                 }
                 Change::AlterTable(id, layout) => {
-                    let table = self.table_mut(*id)?;
-                    table.layout = layout.clone();
-                    table.altered = version;
+                    let old = Arc::unwrap_or_clone(self.remove_table(*id).ok_or_else(dropped)?);
+                    let table = Table { layout: layout.clone(), altered: version, ..old };
+                    self.tables.insert(*id, Arc::new(table));
                 }
                 Change::DropTable(id) => {
-                    garbage.extend(self.tables.remove(id).ok_or_else(dropped)?.garbage());
+                    garbage.extend(self.remove_table(*id).ok_or_else(dropped)?.garbage());
                 }
                 Change::Write(id, write) => {
-                    self.table_mut(*id)?.apply_write(version, write, &mut garbage)?;
+                    self.table_mut(*id)?.apply_write(version, write, garbage)?;
                 }
-                Change::Merge(id, merge) => {
-                    self.table_mut(*id)?.apply_merge(merge, &mut garbage)?
-                }
-                Change::Sweep(horizon) => self.horizon = *horizon,
-                Change::Checkpoint => self.checkpointed = version,
+                Change::Merge(id, merge) => self.table_mut(*id)?.apply_merge(merge, garbage)?,
+                Change::Sweep(sweep) => self.horizon.apply(*sweep),
             }
         }
-        self.horizon.unswept_since.get_or_insert(time);
+        let drops = changes.iter().any(|change| matches!(change, Change::DropTable(_)));
+        self.horizon.note(version, time, garbage, drops);
         // Names are judged only now, as two tables may swap theirs in one commit.
-        if changes.iter().any(Change::is_definition) {
+        for change in changes.iter().filter(|change| change.is_definition()) {
             self.revision = version;
-            self.index_names()?;
+            match change {
+                Change::CreateTable(id, _) | Change::AlterTable(id, _) => self.index(*id)?,
+                Change::DropSchema(name) if !self.tables_in(name).is_empty() => {
+                    self.schema(name)?;
+                }
+                _ => {}
+            }
         }
-        Ok(garbage)
+        Ok(())
     }
 
     /// Applies the stored record of the next version.
     pub(crate) fn replay(&mut self, record: &Record) -> Result<()> {
-        match self.advance(record.token, record.time, &record.changes) {
-            Ok(_) if self.version == record.version => Ok(()),
-            Ok(_) => Err(Error::damaged("the log is out of order")),
-            Err(error) => Err(Error::damaged(format!("log record {}: {error}", record.version))),
+        let Record { version, token, time, changes, garbage } = record;
+        match self.advance(*token, *time, changes, &mut garbage.clone()) {
+            Ok(()) if self.version == *version => Ok(()),
+            Ok(()) => Err(Error::damaged(format!("log record {version} is out of order"))),
+            Err(error) => Err(Error::damaged(format!("log record {version}: {error}"))),
         }
-    }
-
-    /// A large catalog is stored less often, so its cost to each commit stays flat.
-    pub(crate) fn wants_checkpoint(&self) -> bool {
-        let records = self.version.saturating_sub(self.checkpointed);
-        let pieces = self.tables.values().map(|t| 1 + t.recent.len() + t.patches.len());
-        records >= CHECKPOINT_RECORDS && records >= pieces.sum::<usize>() as u64 / 4
     }
 }
 

@@ -1,24 +1,23 @@
-//! Log records: what one commit changed.
+//! Records: what one commit changed.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::Result;
-use crate::format::{BlobId, Stored};
-use crate::layout::Layout;
+use crate::catalog::horizon::Sweep;
+use crate::catalog::layout::Layout;
+use crate::catalog::table::{Patch, TableId};
+use crate::format::{self, BlobId, Stored, v1};
 use crate::rowset::RowSet;
 use crate::segment::Segment;
-use crate::table::{Patch, TableId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub(crate) version: u64,
     pub(crate) token: Uuid,
-    /// Milliseconds since 1970 by the writer's clock. It decides only when
-    /// garbage goes.
+    /// Milliseconds since 1970 by the writer's clock. It is only ever a hint.
     pub(crate) time: u64,
     pub(crate) changes: Arc<Vec<Change>>,
     /// What older versions need and this one does not.
@@ -32,22 +31,20 @@ pub(crate) enum Change {
     CreateTable(TableId, Arc<Layout>),
     AlterTable(TableId, Arc<Layout>),
     DropTable(TableId),
-    Write(TableId, Write),
+    Write(TableId, RowChanges),
     Merge(TableId, Merge),
-    Sweep(Horizon),
-    /// The same batch stores the catalog as of this record.
-    Checkpoint,
+    Sweep(Sweep),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Write {
+pub(crate) struct RowChanges {
     /// They take the table's next row ids when the record is applied.
     pub(crate) inserted: Vec<Segment>,
     pub(crate) patches: Vec<Patch>,
     pub(crate) deleted: RowSet,
 }
 
-impl Write {
+impl RowChanges {
     /// The rows that existed before and are updated or deleted.
     pub(crate) fn touched(&self) -> RowSet {
         let mut rows = self.deleted.clone();
@@ -71,22 +68,18 @@ pub(crate) struct Merge {
     pub(crate) purged: RowSet,
 }
 
-/// How much history is left.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Horizon {
-    /// The garbage of records up to here is gone, so older versions may be unreadable.
-    pub(crate) swept: u64,
-    /// The time of the record after `swept`, if there is one.
-    pub(crate) unswept_since: Option<u64>,
-    /// Records up to here are gone.
-    pub(crate) trimmed: u64,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Garbage {
     Blob(BlobId),
     /// A directory together with every segment in it.
     Directory(BlobId),
+}
+
+impl Garbage {
+    pub(crate) fn blob(self) -> BlobId {
+        let (Self::Blob(id) | Self::Directory(id)) = self;
+        id
+    }
 }
 
 impl Stored for Record {
@@ -102,16 +95,19 @@ impl Stored for Record {
             _ => Ok(()),
         })
     }
-}
 
-/// The record time of `ago` before now.
-pub(crate) fn time_before(ago: Duration) -> u64 {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    now.saturating_sub(ago).as_millis() as u64
+    fn from_format_1(payload: &[u8]) -> Result<Self> {
+        format::parse::<v1::Record>(payload).map(Self::from)
+    }
 }
 
 impl Change {
+    /// The table whose segments it changes.
+    pub(crate) fn written(&self) -> Option<TableId> {
+        if let Self::Write(table, _) | Self::Merge(table, _) = self { Some(*table) } else { None }
+    }
+
     pub(crate) fn is_definition(&self) -> bool {
-        !matches!(self, Self::Write(..) | Self::Merge(..) | Self::Sweep(_) | Self::Checkpoint)
+        !matches!(self, Self::Write(..) | Self::Merge(..) | Self::Sweep(_))
     }
 }

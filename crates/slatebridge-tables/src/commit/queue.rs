@@ -1,14 +1,14 @@
-//! Where transactions hand in their commits and wait for the answer.
+//! The commits of this process that wait for an answer.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use slatebridge_log::Turn;
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use uuid::Uuid;
 
 use super::Proposal;
-use crate::token::{Fate, Token};
+use crate::commit::token::{Fate, Token};
 use crate::{Error, Result};
 
 /// How far one transaction's commit has come.
@@ -44,9 +44,10 @@ impl Progress {
 }
 
 pub(super) struct Request {
-    pub(super) id: Uuid,
     pub(super) proposal: Proposal,
     progress: Arc<Progress>,
+    /// The turn that its transaction began with.
+    turn: Mutex<Option<Turn>>,
     answer: Mutex<Option<oneshot::Sender<Result<()>>>>,
 }
 
@@ -55,13 +56,17 @@ impl Request {
     pub(super) fn claim(&self, version: u64) -> bool {
         let mut state = self.progress.0.lock();
         if !state.withdrawn {
-            state.sent = Some(Token { version, id: self.id });
+            state.sent = Some(Token { version, id: self.proposal.id });
         }
         !state.withdrawn
     }
 
     pub(super) fn in_doubt(&self) -> Option<Token> {
         self.progress.token()
+    }
+
+    pub(super) fn landed(&self) {
+        self.progress.0.lock().landed = true;
     }
 
     /// The last attempt is known to have failed, so there may be another.
@@ -79,27 +84,32 @@ struct Waiting {
 /// Holds a commit only while someone waits for it, so a stalled store cannot
 /// make it grow.
 #[derive(Clone, Default)]
-pub(crate) struct Desk {
+pub(crate) struct Queue {
     waiting: watch::Sender<Waiting>,
     stopped: CancellationToken,
 }
 
 /// Withdraws a commit when its caller goes away.
-struct Attendance<'a>(&'a Desk, Arc<Request>);
+struct WithdrawOnDrop<'a>(&'a Queue, Arc<Request>);
 
-impl Drop for Attendance<'_> {
+impl Drop for WithdrawOnDrop<'_> {
     fn drop(&mut self) {
         self.1.progress.0.lock().withdrawn = true;
         self.0.remove(&self.1);
     }
 }
 
-impl Desk {
-    pub(crate) async fn commit(&self, proposal: Proposal, progress: Arc<Progress>) -> Result<()> {
+impl Queue {
+    pub(crate) async fn commit(
+        &self,
+        proposal: Proposal,
+        progress: Arc<Progress>,
+        turn: Option<Turn>,
+    ) -> Result<()> {
         let (answer, answered) = oneshot::channel();
         let answer = Mutex::new(Some(answer));
-        let request = Arc::new(Request { id: Uuid::new_v4(), proposal, progress, answer });
-        let _attendance = Attendance(self, request.clone());
+        let request = Arc::new(Request { proposal, progress, turn: Mutex::new(turn), answer });
+        let _withdraw = WithdrawOnDrop(self, request.clone());
         let accepted = self.waiting.send_if_modified(|waiting| {
             waiting.requests.extend((!waiting.closed).then(|| request.clone()));
             !waiting.closed
@@ -128,7 +138,7 @@ impl Desk {
         self.stopped.clone().drop_guard()
     }
 
-    /// Waits for a commit. False once the desk is closed and none is left.
+    /// Waits for a commit. False once the queue is closed and none is left.
     pub(super) async fn work(&self) -> bool {
         let mut updates = self.waiting.subscribe();
         let waiting = updates.wait_for(|w| w.closed || !w.requests.is_empty()).await;
@@ -140,13 +150,37 @@ impl Desk {
         let _ = self.waiting.subscribe().wait_for(|waiting| waiting.requests.is_empty()).await;
     }
 
+    /// Waits until the queue is closed and no commit is waiting.
+    pub(super) async fn drained(&self) {
+        let _ = self.waiting.subscribe().wait_for(|w| w.closed && w.requests.is_empty()).await;
+    }
+
+    /// Waits until a commit comes or goes after this call.
+    pub(super) fn changed(&self) -> impl Future<Output = ()> + use<> {
+        let mut updates = self.waiting.subscribe();
+        async move { drop(updates.changed().await) }
+    }
+
+    /// The turn that a commit brought. That commit goes to the front.
+    pub(super) fn take_turn(&self) -> Option<Turn> {
+        let mut turn = None;
+        self.waiting.send_if_modified(|Waiting { requests, .. }| {
+            if let Some(at) = requests.iter().position(|request| request.turn.lock().is_some()) {
+                turn = requests[at].turn.lock().take();
+                requests[..=at].rotate_right(1);
+            }
+            false
+        });
+        turn
+    }
+
     /// In the order of their arrival.
     pub(super) fn waiting(&self) -> Vec<Arc<Request>> {
         self.waiting.borrow().requests.clone()
     }
 
-    pub(super) fn landed(&self, request: &Request) {
-        request.progress.0.lock().landed = true;
+    pub(super) fn succeed(&self, request: &Request) {
+        request.landed();
         self.answer(request, Ok(()));
     }
 
@@ -166,8 +200,10 @@ impl Desk {
     }
 
     fn remove(&self, request: &Request) {
+        drop(request.turn.lock().take());
         self.waiting.send_if_modified(|waiting| {
-            let at = waiting.requests.iter().position(|other| other.id == request.id);
+            let at =
+                waiting.requests.iter().position(|other| other.proposal.id == request.proposal.id);
             at.map(|at| waiting.requests.remove(at)).is_some()
         });
     }

@@ -1,18 +1,22 @@
-//! Immutable values: the cache of those read, and the staging of new ones.
+//! The blobs that this process has in memory.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::Result;
-use crate::format::{self, BlobId, Stored};
-use crate::segment::{Directory, Segment, SegmentData};
+use crate::catalog::record::Garbage;
+use crate::format::BlobId;
+use crate::segment::{Directory, SegmentData};
+
+/// Replaced blobs stay cached, for running transactions, until this many more follow.
+const REPLACED_BLOBS_CACHED: usize = 4096;
 
 #[derive(Clone)]
 pub(crate) enum Blob {
-    /// Seen in passing while following the WAL, and not wanted so far.
+    /// Seen in passing in the log or the snapshot, and not wanted so far.
     Encoded(Bytes),
     Segment(Arc<SegmentData>),
     Directory(Arc<Directory>),
@@ -37,12 +41,13 @@ pub(crate) struct Cache {
 struct Entries {
     blobs: LruCache<BlobId, (Blob, usize)>,
     bytes: usize,
+    replaced: VecDeque<BlobId>,
 }
 
 impl Cache {
     pub(crate) fn new(limit: usize) -> Self {
         let blobs = LruCache::unbounded();
-        Self { limit, inner: Mutex::new(Entries { blobs, bytes: 0 }) }
+        Self { limit, inner: Mutex::new(Entries { blobs, bytes: 0, replaced: VecDeque::new() }) }
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -69,43 +74,18 @@ impl Cache {
         }
     }
 
-    pub(crate) fn remove(&self, id: BlobId) {
-        let mut entries = self.inner.lock();
-        entries.bytes -= entries.blobs.pop(&id).map_or(0, |(_, weight)| weight);
-    }
-}
-
-/// The blobs of a commit that is not stored yet.
-pub(crate) struct Staged {
-    next: BlobId,
-    pub(crate) blobs: Vec<(BlobId, Bytes, Blob)>,
-}
-
-impl Staged {
-    pub(crate) fn new(base: u64) -> Self {
-        Self { next: BlobId::first(base), blobs: Vec::new() }
-    }
-
-    pub(crate) fn bytes(&self) -> usize {
-        self.blobs.iter().map(|(_, bytes, _)| bytes.len()).sum()
-    }
-
-    fn add<T: Stored>(&mut self, value: Arc<T>, wrap: fn(Arc<T>) -> Blob) -> Result<BlobId> {
-        let id = self.next;
-        self.blobs.push((id, format::encode(&id.key(), &*value)?, wrap(value)));
-        self.next = id.next();
-        Ok(id)
-    }
-
-    /// Takes a local segment's rows, and returns the description to store.
-    pub(crate) fn segment(&mut self, mut segment: Segment) -> Result<Segment> {
-        if let Some(data) = segment.local.take() {
-            segment.blob = self.add(data, Blob::Segment)?;
+    /// Keeps a blob that was seen in passing, unless it is there already.
+    pub(crate) fn offer(&self, id: BlobId, bytes: Bytes) {
+        if !bytes.is_empty() && !self.inner.lock().blobs.contains(&id) {
+            self.insert(id, Blob::Encoded(bytes));
         }
-        Ok(segment)
     }
 
-    pub(crate) fn directory(&mut self, directory: Directory) -> Result<BlobId> {
-        self.add(Arc::new(directory), Blob::Directory)
+    pub(crate) fn note_garbage(&self, garbage: &[Garbage]) {
+        let Entries { blobs, bytes, replaced } = &mut *self.inner.lock();
+        replaced.extend(garbage.iter().map(|garbage| garbage.blob()));
+        for id in replaced.drain(..replaced.len().saturating_sub(REPLACED_BLOBS_CACHED)) {
+            *bytes -= blobs.pop(&id).map_or(0, |(_, weight)| weight);
+        }
     }
 }

@@ -1,17 +1,20 @@
 //! Reading a table: each segment, overlaid with its patches and deletions.
 
+pub(crate) mod filter;
+pub(crate) mod stats;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
 
+use crate::catalog::layout::Layout;
+use crate::catalog::table::{Patch, Table};
 use crate::column::Column;
-use crate::filter::{Comparison, Filter, Predicate, Test};
 use crate::history::History;
-use crate::layout::Layout;
 use crate::rowset::RowSet;
+use crate::scan::filter::{Comparison, Filter, Predicate, Test};
 use crate::segment::{Frame, Segment, SegmentData};
-use crate::table::{Patch, Table};
 use crate::{Error, Result};
 
 /// The most that a scan loads before it is asked to.
@@ -43,7 +46,7 @@ pub struct Rows {
 /// A table as of one moment, in parts that can be read in any order and from
 /// any thread. It may outlive its transaction.
 pub struct Scan {
-    source: Source,
+    source: TableVersion,
     parts: Vec<Arc<Segment>>,
     columns: Vec<usize>,
     predicates: Vec<Predicate>,
@@ -87,7 +90,7 @@ impl Scan {
             budget = budget.saturating_sub(segment.bytes as usize);
             budget > 0
         });
-        let Source { history, version, .. } = &self.source;
+        let TableVersion { history, version, .. } = &self.source;
         let loads = small.take(PRELOAD_SEGMENTS).map(|s| history.segment(s, *version));
         try_join_all(loads.collect::<Vec<_>>()).await.map(drop)
     }
@@ -95,7 +98,7 @@ impl Scan {
 
 /// One version of a table, with the means to load its segments.
 #[derive(Clone)]
-pub(crate) struct Source {
+pub(crate) struct TableVersion {
     pub(crate) history: Arc<History>,
     /// The stored version that the table is, or that a transaction built it on.
     pub(crate) version: u64,
@@ -110,7 +113,7 @@ struct Pick {
     row: usize,
 }
 
-impl Source {
+impl TableVersion {
     pub(crate) fn layout(&self) -> &Layout {
         &self.table.layout
     }

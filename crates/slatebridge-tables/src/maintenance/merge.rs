@@ -6,13 +6,13 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::Chore;
 use crate::Result;
-use crate::blobs::Staged;
 use crate::catalog::Catalog;
+use crate::catalog::record::{Change, Garbage, Merge};
+use crate::catalog::table::{Table, TableId};
+use crate::commit::Staged;
 use crate::history::History;
-use crate::record::{Change, Garbage, Merge};
-use crate::scan::Source;
+use crate::scan::TableVersion;
 use crate::segment::{Directory, Frame, SEGMENT_BYTES, SEGMENT_ROWS, Segment};
-use crate::table::{Table, TableId};
 
 /// A table is merged when it has this many loose segments or runs of deleted rows.
 const LOOSE_PIECES: usize = 32;
@@ -39,7 +39,7 @@ struct Run {
 }
 
 impl Run {
-    fn of(source: &Source, segment: Arc<Segment>) -> Self {
+    fn of(source: &TableVersion, segment: Arc<Segment>) -> Self {
         let deleted = source.table.deleted.within(&segment.span()).len() as usize;
         let rows = (segment.rows as usize).saturating_sub(deleted);
         Self {
@@ -60,7 +60,7 @@ impl Run {
     }
 }
 
-fn runs(source: &Source, segments: Vec<Arc<Segment>>) -> Vec<Run> {
+fn runs(source: &TableVersion, segments: Vec<Arc<Segment>>) -> Vec<Run> {
     let mut runs: Vec<Run> = Vec::new();
     for segment in segments {
         let mut run = Run::of(source, segment);
@@ -77,9 +77,9 @@ fn runs(source: &Source, segments: Vec<Arc<Segment>>) -> Vec<Run> {
 pub(super) async fn plan(history: &Arc<History>, catalog: &Catalog, id: TableId) -> Result<Chore> {
     let table = catalog.table(id)?;
     let source =
-        Source { history: history.clone(), version: catalog.version, table: table.clone() };
+        TableVersion { history: history.clone(), version: catalog.version, table: table.clone() };
     let (layout, columns) = (source.layout(), source.layout().positions());
-    let (mut staged, mut garbage) = (Staged::new(catalog.version), Vec::new());
+    let (mut staged, mut garbage) = (Staged::new(history), Vec::new());
     let mut directory = Directory::default();
     let mut clean_below = table.next_row;
     for run in runs(&source, source.segments().await?) {
@@ -110,11 +110,6 @@ pub(super) async fn plan(history: &Arc<History>, catalog: &Catalog, id: TableId)
         clean_below,
         purged: table.deleted.within(&(0..clean_below)),
     };
-    Ok(Chore {
-        change: Change::Merge(id, merge),
-        staged,
-        garbage,
-        deletes: Vec::new(),
-        horizon: None,
-    })
+    staged.upload(history).await?;
+    Ok(Chore { change: Change::Merge(id, merge), staged, garbage })
 }

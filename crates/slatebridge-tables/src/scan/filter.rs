@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
+use crate::catalog::layout::{Field, Layout};
 use crate::column::{Collation, Column, Shape};
-use crate::layout::{Field, Layout};
+use crate::scan::stats::Stats;
 use crate::segment::Segment;
-use crate::stats::Stats;
 use crate::{Error, Result};
 
 /// A condition on one column of a table.

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use crate::catalog::layout::Layout;
 use crate::column::{Collation, Column, canonical_float};
-use crate::filter::{Comparison, Filter, Test};
-use crate::layout::Layout;
 use crate::rowset::RowSet;
-use crate::scan::{ScanRequest, Source};
+use crate::scan::filter::{Comparison, Filter, Test};
+use crate::scan::{ScanRequest, TableVersion};
 use crate::segment::Frame;
 use crate::{Error, Result};
 
@@ -106,7 +106,7 @@ impl Keys {
     /// key in words, and how many segments the search had to read.
     pub(crate) async fn find_in(
         &self,
-        source: Source,
+        source: TableVersion,
         except: &RowSet,
     ) -> Result<(Option<String>, usize)> {
         let request = ScanRequest {
@@ -147,7 +147,7 @@ impl KeyChecker {
     /// Refuses `frames` if a row of the table outside `except` has one of their keys.
     pub(crate) async fn admit(
         &mut self,
-        source: Source,
+        source: TableVersion,
         frames: &[Frame],
         except: &RowSet,
     ) -> Result<()> {
@@ -167,7 +167,7 @@ impl KeyChecker {
         found.map_or(Ok(()), |key| Err(duplicate(&key)))
     }
 
-    async fn hash_all(&self, source: Source) -> Result<HashSet<u64>> {
+    async fn hash_all(&self, source: TableVersion) -> Result<HashSet<u64>> {
         let layout = source.table.layout.clone();
         let request =
             ScanRequest { columns: layout.def.primary_key.clone(), ..ScanRequest::default() };

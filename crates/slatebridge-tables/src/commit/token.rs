@@ -60,9 +60,3 @@ pub enum Fate {
     /// It was sent. [`TableStore::outcome`](crate::TableStore::outcome) settles it.
     Unknown(Token),
 }
-
-/// 62 random bits. They come from the operating system, because a fork copies
-/// the state of any generator in the process.
-pub(crate) fn nonce() -> u64 {
-    Uuid::new_v4().as_u64_pair().1 & (u64::MAX >> 2)
-}

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::column::{Column, Shape};
-use crate::token::nonce;
 use crate::{Error, Result};
 
 /// A fill is repeated for every row of a segment, so it has to stay small.
@@ -41,19 +40,19 @@ pub struct TableDef {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Slot {
+pub(crate) struct Slot {
     /// Never reused within the table, so a dropped column's data cannot resurface.
-    id: u32,
+    pub(crate) id: u32,
     /// The one value of all rows stored before the column was added, unless NULL.
-    fill: Option<Column>,
+    pub(crate) fill: Option<Column>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Layout {
     pub(crate) def: Arc<TableDef>,
     /// One for each column of `def`.
-    slots: Vec<Slot>,
-    next_id: u32,
+    pub(crate) slots: Vec<Slot>,
+    pub(crate) next_id: u32,
     pub(crate) revision: u64,
 }
 
@@ -66,7 +65,7 @@ pub(crate) struct Field<'a> {
 }
 
 impl Layout {
-    pub(crate) fn new(mut def: TableDef) -> Result<Self> {
+    pub(crate) fn new(mut def: TableDef, revision: u64) -> Result<Self> {
         for (position, column) in def.columns.iter_mut().enumerate() {
             column.not_null |= def.primary_key.contains(&position);
         }
@@ -75,17 +74,21 @@ impl Layout {
             def: Arc::new(def),
             slots: (0..next_id).map(|id| Slot { id, fill: None }).collect(),
             next_id,
-            revision: nonce(),
+            revision,
         };
         layout.check()?;
         Ok(layout)
     }
 
     /// A checked copy with `change` applied.
-    pub(crate) fn altered(&self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<Self> {
+    pub(crate) fn altered(
+        &self,
+        revision: u64,
+        change: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Self> {
         let mut layout = self.clone();
         change(&mut layout)?;
-        layout.revision = nonce();
+        layout.revision = revision;
         layout.check()?;
         Ok(layout)
     }

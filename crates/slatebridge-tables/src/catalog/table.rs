@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::layout::{Layout, TableDef};
+use crate::catalog::record::{Garbage, Merge, RowChanges};
 use crate::format::BlobId;
-use crate::layout::{Layout, TableDef};
-use crate::record::{Garbage, Merge, Write};
 use crate::rowset::{ROW_LIMIT, RowSet};
 use crate::segment::Segment;
 use crate::{Error, Result};
@@ -139,7 +139,7 @@ impl Table {
     pub(crate) fn apply_write(
         &mut self,
         version: u64,
-        write: &Write,
+        write: &RowChanges,
         garbage: &mut Vec<Garbage>,
     ) -> Result<()> {
         self.written = version;

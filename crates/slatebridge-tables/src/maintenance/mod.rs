@@ -1,0 +1,278 @@
+//! What writers do besides committing: merges, folds with their sweeps, and the snapshot.
+//!
+//! All of it runs in the background, and its records travel in the entry of the next
+//! commit, so no commit waits for a second PUT. Only what earlier processes left
+//! undone is waited for, since a job may exit as soon as its commit is answered.
+
+mod fold;
+mod merge;
+mod snapshot;
+mod sweep;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::pending;
+use slatebridge::Kind;
+use slatebridge_log::Fold;
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::Result;
+use crate::catalog::Catalog;
+use crate::catalog::horizon::Sweep;
+use crate::catalog::record::{Change, Garbage};
+use crate::catalog::table::TableId;
+use crate::commit::Staged;
+use crate::history::History;
+pub(crate) use fold::Folder;
+use snapshot::Snapshots;
+pub(crate) use snapshot::write_snapshot;
+
+/// How long a commit or a close waits for work that a later process could do as well.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a prepared chore waits for a commit to travel with.
+const WAIT_FOR_COMMIT: Duration = Duration::from_secs(1);
+/// The least time between a fold and one that the log has not asked for, or the next try.
+const FOLD_REST: Duration = Duration::from_secs(1);
+/// One round of planning takes on no further table past this much new data.
+const PLANNED_BYTES: usize = 32 << 20;
+
+/// A change that alters no row.
+pub(crate) struct Chore {
+    pub(crate) change: Change,
+    pub(crate) staged: Staged,
+    /// Beyond the garbage that applying the change finds.
+    pub(crate) garbage: Vec<Garbage>,
+}
+
+impl Chore {
+    /// False if it has been overtaken.
+    pub(crate) fn fits(&self, tip: &Catalog) -> bool {
+        let Change::Merge(id, merge) = &self.change else { return true };
+        self.staged.outlasts(tip.horizon)
+            && tip.tables.get(id).is_some_and(|table| table.directory == merge.old_directory)
+    }
+}
+
+#[derive(Default)]
+struct Plan {
+    chores: Vec<Chore>,
+    postponed: Vec<TableId>,
+}
+
+pub(crate) struct Maintenance {
+    history: Arc<History>,
+    folder: Folder,
+    pub(crate) snapshots: Snapshots,
+    /// Tables that this process has written since it last planned.
+    written: BTreeSet<TableId>,
+    planning: Option<AbortOnDropHandle<Plan>>,
+    folding: Option<AbortOnDropHandle<Result<Option<Sweep>>>>,
+    /// No fold is started before this, and none just for a sweep before the next.
+    next_fold: Instant,
+    next_sweep: Instant,
+    /// The ring is full, or a fold has met damage: no commit goes on until one succeeds.
+    must_fold: bool,
+    has_committed: bool,
+    ready: Vec<Chore>,
+    /// When the ready chores stop waiting for a commit.
+    due: Instant,
+}
+
+impl Maintenance {
+    pub(crate) fn new(history: &Arc<History>, folder: &Folder) -> Self {
+        let now = Instant::now();
+        Self {
+            history: history.clone(),
+            folder: folder.clone(),
+            snapshots: Snapshots::new(history.clone()),
+            written: BTreeSet::new(),
+            planning: None,
+            folding: None,
+            next_fold: now,
+            next_sweep: now,
+            must_fold: false,
+            has_committed: false,
+            ready: Vec::new(),
+            due: now,
+        }
+    }
+
+    /// Does what cannot be left to the background, before a commit to `tables`.
+    pub(crate) async fn make_up(&mut self, tables: Vec<TableId>) -> Result<()> {
+        if self.must_fold {
+            self.collect_fold().await;
+            let sweep = self.folder.make_room().await?;
+            self.add_sweep(sweep);
+            self.must_fold = false;
+        }
+        if !self.has_committed && self.planning.is_none() && self.ready.is_empty() {
+            self.plan_merges(tables);
+            let _ = timeout(PATIENCE, self.collect_merges()).await;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn note_full(&mut self) {
+        self.must_fold = true;
+    }
+
+    /// Starts what is due after an entry of this process.
+    pub(crate) fn consider(&mut self, written: impl Iterator<Item = TableId>, commits: bool) {
+        self.has_committed |= commits;
+        self.plan_merges(written);
+        self.collect_fold().now_or_never();
+        let (now, folder) = (Instant::now(), self.folder.clone());
+        if self.folding.is_some() || now < self.next_fold {
+            return;
+        }
+        let task = if self.history.log.fold_due() != Fold::NotDue {
+            tokio::spawn(async move { folder.fold().await })
+        } else if commits && now >= self.next_sweep && folder.may_owe_sweep() {
+            self.next_sweep = now + folder.sweep_interval().max(FOLD_REST);
+            tokio::spawn(async move { folder.sweep_if_due().await })
+        } else {
+            return;
+        };
+        self.folding = Some(AbortOnDropHandle::new(task));
+    }
+
+    /// Waits for a fold that earlier processes claimed and did not finish.
+    pub(crate) async fn await_overdue_fold(&mut self) {
+        if self.history.log.fold_due() == Fold::Overdue {
+            let _ = timeout(self.history.config.timeout / 3, self.collect_fold()).await;
+        }
+    }
+
+    fn plan_merges(&mut self, written: impl IntoIterator<Item = TableId>) {
+        self.written.extend(written);
+        if self.planning.is_some()
+            || self.ready.iter().any(|chore| chore.change.written().is_some())
+        {
+            return;
+        }
+        let catalog = self.history.latest();
+        let mut tables = Vec::from_iter(std::mem::take(&mut self.written));
+        tables.retain(|id| catalog.tables.get(id).is_some_and(|table| merge::is_due(table)));
+        if !tables.is_empty() {
+            let task = tokio::spawn(plan(self.history.clone(), catalog, tables));
+            self.planning = Some(AbortOnDropHandle::new(task));
+        }
+    }
+
+    async fn collect_merges(&mut self) {
+        if let Some(planning) = &mut self.planning {
+            let plan = planning.await.unwrap_or_default();
+            self.planning = None;
+            self.written.extend(plan.postponed);
+            self.add(plan.chores);
+        }
+    }
+
+    async fn collect_fold(&mut self) {
+        let Some(folding) = &mut self.folding else { return };
+        let result =
+            folding.await.unwrap_or_else(|panic| Err(slatebridge::Error::from(panic).into()));
+        self.folding = None;
+        match result {
+            Ok(sweep) => self.add_sweep(sweep),
+            Err(error) => {
+                log::warn!("a fold of the table store failed, and will be tried again: {error}");
+                self.must_fold |= error.kind() == Some(Kind::Corruption);
+                self.next_fold = Instant::now() + FOLD_REST;
+            }
+        }
+    }
+
+    fn add_sweep(&mut self, sweep: Option<Sweep>) {
+        let staged = Staged::new(&self.history);
+        self.add(sweep.map(|sweep| Chore {
+            change: Change::Sweep(sweep),
+            staged,
+            garbage: Vec::new(),
+        }));
+    }
+
+    fn add(&mut self, chores: impl IntoIterator<Item = Chore>) {
+        if self.ready.is_empty() {
+            self.due = Instant::now() + WAIT_FOR_COMMIT;
+        }
+        self.ready.extend(chores);
+    }
+
+    /// Takes back the chores of an entry that did not land.
+    pub(crate) fn give_back(&mut self, chores: Vec<Chore>) {
+        self.ready.extend(chores);
+    }
+
+    /// A failure costs nothing but speed, and the next commit plans again.
+    pub(crate) fn discard_chores(&mut self) {
+        self.ready.clear();
+    }
+
+    /// A chore that is ready now.
+    pub(crate) fn take(&mut self) -> Option<Chore> {
+        self.collect_merges().now_or_never();
+        self.collect_fold().now_or_never();
+        self.ready.pop()
+    }
+
+    /// Whether a chore that still fits is worth an entry of its own.
+    pub(crate) fn has_overdue(&mut self) -> bool {
+        let catalog = self.history.latest();
+        self.ready.retain(|chore| chore.fits(&catalog));
+        !self.ready.is_empty() && self.due <= Instant::now()
+    }
+
+    /// Waits until a chore has found no commit to travel with.
+    pub(crate) async fn overdue(&mut self) {
+        self.collect_merges().await;
+        if self.ready.is_empty() {
+            self.collect_fold().await;
+        }
+        if self.ready.is_empty() {
+            pending::<()>().await;
+        }
+        sleep_until(self.due).await;
+    }
+
+    /// Starts the last snapshot, and waits for the fold in progress.
+    pub(crate) async fn begin_closing(&mut self) {
+        if self.has_committed {
+            self.snapshots.begin_closing();
+        }
+        self.collect_fold().await;
+    }
+
+    /// Waits for the merges that are due, and says whether a chore is ready.
+    pub(crate) async fn ready(&mut self) -> bool {
+        self.plan_merges([]);
+        self.collect_merges().await;
+        self.due = Instant::now();
+        self.has_overdue()
+    }
+
+    pub(crate) async fn finish(&mut self) {
+        self.collect_fold().await;
+        self.snapshots.finish().await;
+    }
+}
+
+async fn plan(history: Arc<History>, catalog: Arc<Catalog>, mut tables: Vec<TableId>) -> Plan {
+    let (mut chores, mut bytes) = (Vec::new(), 0);
+    while bytes < PLANNED_BYTES
+        && let Some(table) = tables.pop()
+    {
+        match merge::plan(&history, &catalog, table).await {
+            Ok(chore) => {
+                bytes += chore.staged.bytes();
+                chores.push(chore);
+            }
+            Err(error) => log::warn!("a merge in the table store failed: {error}"),
+        }
+    }
+    Plan { chores, postponed: tables }
+}
