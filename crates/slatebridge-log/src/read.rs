@@ -187,7 +187,7 @@ impl Process {
             let entries = chain(after, tail.after(after.position)).map_err(forked)?;
             let last = after.position + entries.len() as u64;
             if last == tail.passed {
-                let is_fresh = state.freshness.found_end > asked && last == tail.head.mark.position;
+                let is_fresh = state.freshness.found_end > asked && tail.is_current();
                 let is_batch = entries.len() as u64 >= BATCH;
                 let read = if is_fresh { Read::End(entries) } else { Read::More(entries) };
                 return Ok((is_fresh || is_batch).then_some(read));
@@ -237,7 +237,7 @@ impl Process {
 
     fn is_fresh(&self, asked: u64) -> bool {
         let state = self.state.lock();
-        state.freshness.found_end > asked && state.tail.passed == state.tail.head.mark.position
+        state.freshness.found_end > asked && state.tail.is_current()
     }
 
     /// Reads the next few cells, unless another caller has meanwhile found the end.
