@@ -128,10 +128,12 @@ impl TableStore {
     pub async fn begin_in_turn(&self, work: Duration) -> Result<Transaction> {
         self.queue()?;
         let history = &self.0.history;
-        let is_anchored = history.head.lock().is_anchored;
-        let turn = if is_anchored { Some(history.log.reserve(work).await?) } else { None };
-        history.refresh(Duration::ZERO).await?;
-        Ok(Transaction::new(self.clone(), turn))
+        if !history.can_append() {
+            return self.begin().await;
+        }
+        let turn = history.log.reserve(work).await?;
+        history.read_log(Some(&turn)).await?;
+        Ok(Transaction::new(self.clone(), Some(turn)))
     }
 
     /// Begins a transaction on the newest version that this process knows, without I/O.
@@ -151,7 +153,7 @@ impl TableStore {
     #[doc(hidden)]
     pub async fn fold(&self) -> Result<()> {
         let (history, (queue, folder)) = (&self.0.history, self.writing()?);
-        if !history.head.lock().is_anchored {
+        if !history.is_anchored() {
             return Ok(());
         }
         match folder.fold().await? {
@@ -202,7 +204,7 @@ impl TableStore {
 /// wait for the creator's first commit, or they would create the same tables.
 async fn create_or_join(history: &Arc<History>, found: bool) -> Result<Option<Turn>> {
     let is_new = || history.has_log() && history.latest().version == 0;
-    if (!found || is_new() && !history.head.lock().is_anchored)
+    if (!found || is_new() && !history.is_anchored())
         && let Some(turn) = format1::take_over(history, Purpose::Create).await?
     {
         return Ok(Some(turn));

@@ -1,6 +1,7 @@
 //! Columns: the values of many rows, laid out as a vectorised engine holds them.
 
 mod copy;
+mod nesting;
 mod shape;
 
 use std::ops::Range;
@@ -36,10 +37,11 @@ pub enum Values {
         /// Where each row starts in `items`, and then where the last one ends.
         offsets: Vec<u32>,
         /// The items of all lists.
+        #[serde(deserialize_with = "nesting::deeper")]
         items: Box<Column>,
     },
     /// One column for each field.
-    Struct(Vec<Column>),
+    Struct(#[serde(deserialize_with = "nesting::deeper")] Vec<Column>),
 }
 
 /// A run of values of one [`Shape`], any of which may be NULL.

@@ -4,10 +4,8 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+use super::nesting::{MAX_DEPTH, deeper};
 use crate::{Error, Result};
-
-/// Columns are walked recursively, so their depth is bounded.
-const MAX_DEPTH: usize = 128;
 
 /// How little-endian values of one width compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,9 +33,9 @@ pub enum Shape {
     /// Byte strings, in lexicographic order.
     Bytes,
     /// Lists of one shape.
-    List(Box<Shape>),
+    List(#[serde(deserialize_with = "deeper")] Box<Shape>),
     /// One or more fields.
-    Struct(Vec<Shape>),
+    Struct(#[serde(deserialize_with = "deeper")] Vec<Shape>),
 }
 
 impl Shape {

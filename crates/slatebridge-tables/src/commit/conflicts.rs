@@ -98,7 +98,7 @@ impl Proposal {
                 }
             }
         }
-        self.checked.store(head.version, Relaxed);
+        self.checked.fetch_max(head.version, Relaxed);
         Ok(())
     }
 

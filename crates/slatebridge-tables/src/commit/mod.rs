@@ -124,9 +124,11 @@ impl Committer {
 
     /// A turn and an entry for it, unless there turns out to be nothing to append.
     async fn prepare(&mut self) -> Result<Option<(Turn, Group)>> {
-        if !self.history.head.lock().is_anchored {
+        if !self.history.is_anchored() {
             format1::take_over(&self.history, Purpose::Upgrade).await?;
-            self.history.refresh(Duration::ZERO).await?;
+        }
+        if !self.history.can_append() {
+            self.history.read_log(None).await?;
         }
         self.resolve().await?;
         let waiting = self.queue.waiting();

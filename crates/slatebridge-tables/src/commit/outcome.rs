@@ -21,7 +21,7 @@ pub(crate) async fn settle(
         return Ok(outcome);
     }
     let Some(folder) = folder else { return Ok(Outcome::Unknown) };
-    if !history.head.lock().is_anchored {
+    if !history.is_anchored() {
         format1::take_over(history, Purpose::Fence).await?;
     }
     if history.has_log() {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::*;
-use crate::blobs::Staged;
 use crate::catalog::Catalog;
+use crate::catalog::horizon::Sweep;
 use crate::catalog::layout::Layout;
-use crate::catalog::record::{Change, Garbage, Horizon, Merge, Record, RowChanges};
+use crate::catalog::record::{Change, Garbage, Merge, Record, RowChanges};
 use crate::catalog::table::Patch;
 use crate::rowset::RowSet;
 use crate::segment::{Directory, Frame, Segment, SegmentData};
@@ -28,9 +28,7 @@ fn layout() -> Arc<Layout> {
     };
     let columns = [("id", int), ("tags", nested)].map(column).into();
     let def = TableDef { schema: "main".into(), name: "t".into(), columns, primary_key: vec![0] };
-    let mut layout = Layout::new(def).unwrap();
-    layout.revision = 1;
-    Arc::new(layout)
+    Arc::new(Layout::new(def, 1).unwrap())
 }
 
 fn local_segment() -> Segment {
@@ -44,8 +42,8 @@ fn local_segment() -> Segment {
 }
 
 fn segment() -> Segment {
-    let mut segment = Staged::new(0).segment(local_segment()).unwrap();
-    segment.blob = BlobId::default();
+    let mut segment = local_segment();
+    segment.local = None;
     segment
 }
 
@@ -68,7 +66,7 @@ fn record() -> Record {
         Change::Write(TABLE, insert),
         Change::Write(TABLE, update),
         Change::Merge(TABLE, merge),
-        Change::Sweep(Horizon::default()),
+        Change::Sweep(Sweep { swept: 0, time: 9 }),
     ];
     let garbage = vec![Garbage::Directory(BlobId::default())];
     Record { version: 1, token: Uuid::max(), time: 5, changes: changes.into(), garbage }
@@ -145,7 +143,7 @@ fn a_damaged_checkpoint_is_an_error() {
         for table in catalog.tables.values() {
             assert_eq!(table.layout.fields().count(), table.layout.def.columns.len());
         }
-        let _ = catalog.advance(Uuid::nil(), 0, &record().changes[2..]);
+        let _ = catalog.advance(Uuid::nil(), 0, &record().changes[2..], &mut Vec::new());
     });
 }
 
@@ -154,5 +152,45 @@ fn a_value_of_a_newer_format_is_refused_by_its_number() {
     let mut value = vec![FORMAT + 1, 9, 9];
     value.extend(checksum(KEY, &value));
     let error = decode::<Record>(KEY, &value).unwrap_err();
-    assert!(matches!(&error, Error::Format(text) if text.contains("format 2")), "{error}");
+    assert!(matches!(&error, Error::Format(text) if text.contains("format 3")), "{error}");
+}
+
+#[test]
+fn a_damaged_log_entry_or_snapshot_is_an_error() {
+    let blobs = vec![(BlobId::first(3, 4), Bytes::from_static(b"blob"))];
+    let commits = vec![v2::Commit { record: record(), blobs: blobs.clone() }];
+    survives_damage(&v2::Batch { commits, claims_snapshot: true }, |batch| {
+        batch.commits.iter().for_each(|commit| drop(Catalog::default().replay(&commit.record)));
+    });
+    let mut catalog = Catalog::default();
+    catalog.replay(&record()).unwrap();
+    let mark = slatebridge_log::Mark { log: 1, position: 2, id: 3 };
+    let checkpoint = v2::Checkpoint { mark, catalog: catalog.into() };
+    let placements = [v2::Placement { version: 1, position: 2, series: Some(4) }].into();
+    survives_damage(&v2::Snapshot { checkpoint, time: 1, placements, blobs }, |snapshot| {
+        assert!(snapshot.placements.iter().all(|placement| placement.position > 0));
+    });
+}
+
+#[test]
+fn nesting_without_end_is_an_error_and_the_deepest_allowed_is_read() {
+    let mut value = [&[FORMAT, 0, 1, 0][..], &[0, 0, 3, 1].repeat(100_000)].concat();
+    value.extend(checksum(KEY, &value));
+    assert!(decode::<SegmentData>(KEY, &value).is_err());
+    assert!(parse::<Shape>(&[2; 100_000]).is_err());
+
+    let deepest = (1..128).fold(Shape::Bytes, |shape, _| Shape::List(Box::new(shape)));
+    deepest.check().unwrap();
+    assert_eq!(parse::<Shape>(&postcard::to_allocvec(&deepest).unwrap()).unwrap(), deepest);
+    let column = Column::nulls(&deepest, 1);
+    assert_eq!(parse::<Column>(&postcard::to_allocvec(&column).unwrap()).unwrap(), column);
+}
+
+#[test]
+fn only_our_own_objects_pass_for_blobs() {
+    let id = BlobId::first(7, 9).next().external();
+    assert_eq!(BlobId::from_path(&id.path()), Some(id));
+    for name in ["blobs/7-4000000000000009-1", "blobs/notes.txt", &format!("{}.bak", id.path())] {
+        assert_eq!(BlobId::from_path(&name.into()), None);
+    }
 }

@@ -68,9 +68,8 @@ struct Takeover<'a> {
 impl Takeover<'_> {
     async fn run(&mut self, purpose: Purpose) -> Result<Option<Turn>> {
         let history = self.history;
-        let is_anchored = || history.head.lock().is_anchored;
         let done_by_another = async {
-            while !is_anchored() {
+            while !history.is_anchored() {
                 sleep(POLL).await;
                 history.load_snapshot().await?;
             }
@@ -85,7 +84,7 @@ impl Takeover<'_> {
             Purpose::Create => history.load().await?,
             _ => history.refresh(Duration::ZERO).await.map(|()| true)?,
         };
-        if is_anchored() || purpose == Purpose::Create && exists && !history.has_log() {
+        if history.is_anchored() || purpose == Purpose::Create && exists && !history.has_log() {
             return Ok(None);
         }
 
@@ -112,7 +111,7 @@ impl Takeover<'_> {
         }
         // Read in this order, a checkpoint that is not anchored has passed only empty entries.
         let checkpoint = history.checkpoint()?;
-        if !is_anchored() {
+        if !history.is_anchored() {
             let state = FoldState { mark: checkpoint.mark, ..fold_state(history, &view).await? };
             let mut batch = WriteBatch::new();
             let bytes = put_checkpoint(&mut batch, &checkpoint, &state)?;

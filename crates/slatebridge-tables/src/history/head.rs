@@ -19,6 +19,8 @@ pub(crate) struct Head {
     /// Whether SlateDB is known to refer to an entry. Until it does, a store that has
     /// lost `log/` would pass for a new one, so nothing is committed.
     pub(crate) is_anchored: bool,
+    /// Whether the log has been read to its end, as it must be before an append.
+    pub(super) has_read_log: bool,
     /// Of consecutive versions up to the catalog's. All earlier ones are folded.
     pub(crate) placements: VecDeque<Placement>,
     /// Of the last snapshot that was read, written or claimed.

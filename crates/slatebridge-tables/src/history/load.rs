@@ -22,7 +22,7 @@ impl History {
             let from_snapshot = async {
                 let age = self.load_snapshot().await?;
                 if age.is_some() {
-                    self.read_log().await?;
+                    self.read_log(None).await?;
                 }
                 Ok(age)
             };
@@ -52,7 +52,7 @@ impl History {
             }
         }
         match self.has_log() {
-            true => self.read_log().await?,
+            true => self.read_log(None).await?,
             false => self.note_checked(asked),
         }
         Ok(found)

@@ -15,7 +15,7 @@ use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use slatebridge::sharing::Shared;
 use slatebridge::{Config, Store};
-use slatebridge_log::{Entry, Log, Read};
+use slatebridge_log::{Entry, Log, Read, Turn};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -79,6 +79,15 @@ impl History {
         self.head.lock().checkpoint()
     }
 
+    pub(crate) fn is_anchored(&self) -> bool {
+        self.head.lock().is_anchored
+    }
+
+    pub(crate) fn can_append(&self) -> bool {
+        let head = self.head.lock();
+        head.is_anchored && head.has_read_log
+    }
+
     pub(crate) fn has_log(&self) -> bool {
         self.head.lock().mark.is_some()
     }
@@ -107,7 +116,7 @@ impl History {
                     }
                 }
             }
-            if is_fresh() { Ok(self.log.check()?) } else { self.read_log().await }
+            if is_fresh() { Ok(self.log.check()?) } else { self.read_log(None).await }
         })
     }
 
@@ -116,13 +125,13 @@ impl History {
         *checked = checked.max(Some(at));
     }
 
-    /// Applies the log up to its end.
-    async fn read_log(&self) -> Result<()> {
+    /// Applies the log up to its end: as of now, or as of the call that gave `turn`.
+    pub(crate) async fn read_log(&self, turn: Option<&Turn>) -> Result<()> {
         let asked = Instant::now();
         let mut behind = Some(0);
         loop {
             let mark = self.checkpoint()?.mark;
-            match self.log.read(mark).await? {
+            match turn.map_or_else(|| self.log.read(mark), |turn| turn.read(mark)).await? {
                 Read::End(entries) => break self.apply(&entries)?,
                 Read::More(entries) => {
                     self.apply(&entries)?;
@@ -134,7 +143,10 @@ impl History {
                 Read::Gone => self.skip_past(mark).await?,
             }
         }
-        self.note_checked(asked);
+        self.head.lock().has_read_log = true;
+        if turn.is_none() {
+            self.note_checked(asked);
+        }
         Ok(())
     }
 
@@ -143,7 +155,7 @@ impl History {
         let known = self.log.head().position;
         self.apply(&self.log.known(self.checkpoint()?.mark))?;
         if self.checkpoint()?.mark.position < known {
-            self.read_log().await?;
+            self.read_log(None).await?;
         }
         Ok(())
     }

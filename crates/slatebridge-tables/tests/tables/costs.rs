@@ -1,4 +1,5 @@
-//! What operations cost, counted in requests, parts and bytes.
+//! What operations cost, counted in requests, parts and bytes. Where time is paused,
+//! nothing that runs on a timer is counted.
 
 use std::time::Duration;
 
@@ -7,13 +8,12 @@ use slatebridge_tables::*;
 use crate::faulty_store::Faults;
 use crate::support::*;
 
-/// Leaves out what runs on timers: the turn's ticket, and SlateDB's manifest poll.
-fn wal_requests(faults: &Faults) -> Vec<String> {
-    let requests = take_requests(faults).into_iter().filter(|request| request.contains(" wal"));
+fn verbs(faults: &Faults) -> Vec<String> {
+    let requests = take_requests(faults).into_iter().filter(|request| request != "PUT snapshot");
     requests.map(|request| request.split(' ').next().unwrap().to_owned()).collect()
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_lone_writer_pays_one_put_and_one_other_request_for_a_commit() {
     let (store, faults) = Place::with_rows(&[]).await.open_watched(Options::default()).await;
     commit_row(&store, 0).await;
@@ -21,39 +21,42 @@ async fn a_lone_writer_pays_one_put_and_one_other_request_for_a_commit() {
     // Enough commits for several merges, which must travel with them.
     for id in 1..100 {
         commit_row(&store, id).await;
-        assert_eq!(wal_requests(&faults), ["GET", "PUT"]);
+        tokio::task::yield_now().await;
+        assert_eq!(verbs(&faults), ["GET", "PUT"]);
     }
     assert!(store.begin_cached().version() > 101);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn commits_that_arrive_together_share_a_put() {
     let (store, faults) = Place::with_rows(&[]).await.open_watched(Options::default()).await;
     commit_row(&store, 0).await;
     let txns = futures::future::join_all((1..20).map(|id| inserting(&store, id))).await;
     faults.forget_requests();
     futures::future::try_join_all(txns.iter().map(Transaction::commit)).await.unwrap();
-    assert_eq!(wal_requests(&faults), ["PUT"]);
+    assert_eq!(verbs(&faults), ["PUT"]);
 }
 
-#[tokio::test]
-async fn a_follower_pays_one_request_to_begin_and_catches_up_from_the_wal_alone() {
+#[tokio::test(start_paused = true)]
+async fn a_follower_pays_one_request_to_begin_and_catches_up_from_the_log_alone() {
     let place = Place::with_rows(&[(0, 0)]).await;
     let writer = place.open().await;
     let (reader, faults) = place.open_watched(read_only()).await;
     stored_rows(&reader).await;
-    // SlateDB's reader polls once in the background as it starts.
-    eventually(async || take_requests(&faults).is_empty()).await;
+    faults.forget_requests();
     reader.begin().await.unwrap().commit().await.unwrap();
     assert_eq!(take_requests(&faults).len(), 1);
 
     commit_row(&writer, 1).await;
     assert_eq!(stored_rows(&reader).await.len(), 2);
     let requests = take_requests(&faults);
-    assert!(requests.len() <= 4 && requests.iter().all(|r| r.contains(" wal")), "{requests:?}");
+    assert!(
+        requests.len() <= 4 && requests.iter().all(|r| r.starts_with("GET log/")),
+        "{requests:?}"
+    );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn allowing_staleness_saves_the_request_but_not_the_conflict() {
     let place = Place::with_rows(&[]).await;
     let options = Options { max_staleness: Duration::MAX, ..Options::default() };
@@ -61,7 +64,7 @@ async fn allowing_staleness_saves_the_request_but_not_the_conflict() {
     commit_row(&place.open().await, 1).await;
     faults.forget_requests();
     let txn = inserting(&stale, 1).await;
-    assert_eq!(wal_requests(&faults), [""; 0]);
+    assert_eq!(verbs(&faults), [""; 0]);
     assert_fails!(txn.commit().await, Error::Conflict(_), "primary key");
     assert_eq!(stored_rows(&stale).await, [(1, 0)]);
 }
@@ -90,7 +93,8 @@ async fn opening_loads_no_rows_and_scans_stay_within_the_cache_limit() {
     let cache_bytes = 1 << 20;
     let store = place.open_with(Options { cache_bytes, ..read_only() }).await.unwrap();
     let txn = store.begin().await.unwrap();
-    assert_eq!((txn.table("main", "t").unwrap().rows, store.cached_bytes()), (400_000, 0));
+    assert_eq!(txn.table("main", "t").unwrap().rows, 400_000);
+    assert!(store.cached_bytes() <= 256 << 10, "only what the log held");
     assert!(rows(&txn).await == all);
     assert!((cache_bytes / 2..=cache_bytes).contains(&store.cached_bytes()));
 }

@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use futures::TryStreamExt;
-use slatebridge::object_store::ObjectStoreExt;
 use slatebridge::{Config, Database, Store};
 use slatebridge_tables::*;
 
@@ -13,6 +11,10 @@ use crate::values::{Value, from_column, to_column};
 
 fn fixture(format: u8) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../fixtures/stored/tables-{format}"))
+}
+
+pub async fn stored(format: u8) -> Place {
+    folder(&fixture(format)).await.copy(|_| true).await
 }
 
 async fn folder(path: &Path) -> Place {
@@ -52,8 +54,8 @@ fn shapes_table() -> TableDef {
 #[tokio::test]
 #[ignore = "run once for each new format, to add its fixture"]
 async fn write_the_fixture() {
-    assert!(!fixture(1).exists(), "a stored fixture is never rewritten");
-    let place = folder(&fixture(1)).await;
+    assert!(!fixture(2).exists(), "a stored fixture is never rewritten");
+    let place = folder(&fixture(2)).await;
     let store = place.open().await;
     let txn = store.begin().await.unwrap();
     txn.create_table(pairs("t")).unwrap();
@@ -93,11 +95,10 @@ async fn write_the_fixture() {
 
 #[tokio::test]
 async fn the_stored_database_of_format_1_can_be_read_and_written() {
-    let (stored, copy) = (folder(&fixture(1)).await, Place::new());
-    for object in stored.objects.list(None).try_collect::<Vec<_>>().await.unwrap() {
-        let bytes = stored.objects.get(&object.location).await.unwrap().bytes().await.unwrap();
-        copy.objects.put(&object.location, bytes.into()).await.unwrap();
-    }
+    read_and_write(stored(1).await).await;
+}
+
+pub async fn read_and_write(copy: Place) {
     assert!(!copy.list("manifest").await.is_empty());
     let store = copy.open().await;
     let txn = store.begin().await.unwrap();
@@ -123,7 +124,7 @@ async fn the_stored_database_of_format_1_can_be_read_and_written() {
     assert_eq!(stored_rows(&copy.open().await).await[0], (0, 1));
 }
 
-async fn put(place: &Place, key: &[u8], value: &[u8]) {
+pub async fn put(place: &Place, key: &[u8], value: &[u8]) {
     let db = Database::open(place.store(), &place.config).await.unwrap();
     let txn = db.begin().unwrap();
     txn.put(key, value).unwrap();
@@ -136,7 +137,7 @@ async fn a_foreign_database_or_a_newer_format_is_refused_and_left_alone() {
     for (key, value, words) in [
         ("user:1", "Ada", "not a Slatebridge table store"),
         ("format", "csv", "not a Slatebridge table store"),
-        ("format", "slatebridge-tables 2", "has format 2"),
+        ("format", "slatebridge-tables 3", "has format 3"),
     ] {
         let place = Place::new();
         put(&place, key.as_bytes(), value.as_bytes()).await;
@@ -148,10 +149,11 @@ async fn a_foreign_database_or_a_newer_format_is_refused_and_left_alone() {
 }
 
 #[tokio::test]
-async fn a_damaged_log_record_stops_readers_old_and_new() {
-    let place = Place::with_rows(&[(1, 1)]).await;
+async fn a_damaged_record_of_format_1_stops_readers_old_and_new() {
+    let place = stored(1).await;
     let store = place.open().await;
-    put(&place, &[&b"l"[..], &2_u64.to_be_bytes()].concat(), b"rubbish").await;
+    let next = store.begin_cached().version() + 1;
+    put(&place, &[&b"l"[..], &next.to_be_bytes()].concat(), b"rubbish").await;
     for _ in 0..2 {
         assert_fails!(store.begin().await, Error::Store(_), "damaged: log record");
     }

@@ -8,10 +8,10 @@ mod costs;
 #[path = "../../../../fixtures/faulty_store.rs"]
 mod faulty_store;
 mod formats;
+mod maintenance;
 mod model;
 mod outcomes;
 mod sharing;
 mod support;
 mod transactions;
-mod upkeep;
 mod values;

@@ -2,10 +2,10 @@
 
 use slatebridge_tables::*;
 
-use crate::faulty_store::{Fault, Faults, Request};
+use crate::faulty_store::{Fault, Faults};
 use crate::support::*;
 
-/// A store that is the writer already, with row 1.
+/// A store that has committed row 1.
 async fn writer() -> (Place, TableStore, Faults) {
     let place = Place::with_rows(&[]).await;
     let (store, faults) = place.open_watched(Options::default()).await;
@@ -16,7 +16,7 @@ async fn writer() -> (Place, TableStore, Faults) {
 /// Commits row 2, and gives up waiting once its write is held.
 async fn abandon(store: &TableStore, faults: &Faults, fault: Fault) -> Token {
     let txn = inserting(store, 2).await;
-    faults.inject(fault, Request::writes_wal_data);
+    faults.inject(fault, writes_entry);
     tokio::select! {
         result = txn.commit() => panic!("the commit ended with {result:?}"),
         () = eventually(async || faults.hits() > 0) => {}
@@ -33,6 +33,7 @@ async fn an_abandoned_commit_still_lands_and_its_token_says_so() {
     assert_eq!(reader.outcome(token).await.unwrap(), Outcome::Unknown);
     assert_eq!(stored_rows(&store).await, [(1, 0)], "it is not published before it is stored");
     faults.heal();
+    eventually(async || store.begin_cached().version() > reader.begin_cached().version()).await;
     assert_eq!(store.outcome(token).await.unwrap(), Outcome::Landed);
     assert_eq!(reader.outcome(token).await.unwrap(), Outcome::Landed);
     assert_eq!(stored_rows(&reader).await, [(1, 0), (2, 0)]);
@@ -78,7 +79,7 @@ async fn a_commit_lands_once_however_its_write_fails() {
         txn.commit().await.unwrap();
         let txn = store.begin().await.unwrap();
         txn.insert(log, vec![ints([1])]).await.unwrap();
-        faults.inject_times(1, fault, Request::writes_wal_data);
+        faults.inject_times(1, fault, writes_entry);
         txn.commit().await.unwrap();
         commit_row(&store, 2).await;
         let other = place.open().await;
@@ -106,11 +107,11 @@ async fn reads_wait_out_an_outage_and_may_be_dropped() {
 }
 
 #[tokio::test]
-async fn a_commit_that_is_fenced_in_flight_is_checked_and_sent_again() {
+async fn a_commit_that_loses_its_place_in_flight_is_checked_and_sent_again() {
     for (rivals_row, lands) in [(3, true), (2, false)] {
         let (place, store, faults) = writer().await;
         let txn = inserting(&store, 2).await;
-        faults.inject(Fault::Stall, Request::writes_wal_data);
+        faults.inject(Fault::Stall, writes_entry);
         let (result, ()) = tokio::join!(txn.commit(), async {
             eventually(async || faults.hits() > 0).await;
             commit_row(&place.open().await, rivals_row).await;

@@ -7,7 +7,6 @@ use slatebridge::object_store::ObjectStoreExt;
 use slatebridge::{Config, Store};
 use slatebridge_tables::*;
 
-use crate::faulty_store::{Fault, Request};
 use crate::support::*;
 
 #[tokio::test]
@@ -17,15 +16,19 @@ async fn reading_writes_nothing_and_fences_no_one() {
     commit_row(&writer, 0).await;
     let fences = place.fences().await;
     for (id, options) in [(1, read_only()), (2, Options::default())] {
+        let before = (place.read("log/probe").await, options.read_only);
         let (reader, faults) = place.open_watched(options).await;
         commit_row(&writer, id).await;
         assert_eq!(stored_rows(&reader).await.last(), Some(&(id, 0)));
         reader.close().await.unwrap();
         let requests = take_requests(&faults);
         assert!(
-            requests.iter().all(|r| r.starts_with("GET") || r.starts_with("LIST")),
+            requests.iter().all(|r| r.starts_with("GET")
+                || r.starts_with("LIST")
+                || r == "PUT log/probe" && !before.1),
             "{requests:?}"
         );
+        assert_eq!(place.read("log/probe").await, before.0);
     }
     assert_eq!(place.fences().await, fences);
 }
@@ -60,52 +63,17 @@ async fn processes_that_create_one_store_at_once_all_find_the_first_ones_tables(
     assert_eq!(stored_rows(&place.open().await).await, []);
 }
 
-#[tokio::test]
-async fn turns_go_in_the_order_of_arrival_and_pass_over_the_dead() {
-    let place = Place::with_rows(&[]).await;
-    let stores = join_all((0..4).map(|_| place.open())).await;
-    // A process that holds the turn for as long as this test keeps its ticket alive.
-    let blocker = "turns/00000000000000000000-blocker".into();
-    let mut commits = Vec::new();
-    for (id, store) in (0..).zip(stores) {
-        let queued = place.list("turns").await.len().max(1);
-        place.objects.put(&blocker, id.to_string().into()).await.unwrap();
-        commits.push(tokio::spawn(async move { commit_row(&store, id).await }));
-        eventually(async || place.list("turns").await.len() > queued).await;
-    }
-    try_join_all(commits).await.unwrap();
-    assert_eq!(stored_rows(&place.open().await).await, [(0, 0), (1, 0), (2, 0), (3, 0)]);
-    eventually(async || place.list("turns").await.is_empty()).await;
-}
-
-#[tokio::test]
-async fn of_two_who_draw_the_same_number_the_slower_waits() {
-    // Tickets of one number are in random order, so it takes several tries to meet both.
-    for _ in 0..8 {
-        let place = Place::with_rows(&[]).await;
-        let (slow, slow_faults) = place.open_watched(Options::default()).await;
-        let (quick, quick_faults) = place.open_watched(Options::default()).await;
-        slow_faults.inject(Fault::Stall, |request| request.path.starts_with("turns/"));
-        quick_faults.inject(Fault::Stall, Request::writes_wal_data);
-        let first = tokio::spawn(async move { commit_row(&slow, 1).await });
-        eventually(async || slow_faults.hits() > 0).await;
-        let second = tokio::spawn(async move { commit_row(&quick, 2).await });
-        eventually(async || quick_faults.hits() > 0).await;
-        slow_faults.heal();
-        let looks = || slow_faults.trace().iter().filter(|r| r.starts_with("LIST turns")).count();
-        eventually(async || looks() > 4 || first.is_finished()).await;
-        quick_faults.heal();
-        try_join_all([first, second]).await.unwrap();
-        assert_eq!(stored_rows(&place.open().await).await, [(2, 0), (1, 0)]);
-    }
-}
-
 /// Moves money between accounts 0 to 3, and records each move under an id of its own.
+/// Odd processes wait for a turn after a conflict, and even ones do not.
 async fn transfer(store: TableStore, process: i64) -> Vec<i64> {
+    let mut lost = None;
     let mut rng = fastrand::Rng::with_seed(process as u64);
     let mut acknowledged = Vec::new();
     for attempt in 1..=60 {
-        let txn = store.begin().await.unwrap();
+        let txn = match lost.take().filter(|_| process % 2 == 1) {
+            Some(work) => store.begin_in_turn(work).await.unwrap(),
+            None => store.begin().await.unwrap(),
+        };
         assert_eq!(rows(&txn).await.iter().map(|row| row.1).sum::<i64>(), 400);
         let (amount, id) = (rng.i64(1..50), process * 1000 + attempt);
         add(&txn, rng.i64(0..4), -amount).await;
@@ -113,7 +81,8 @@ async fn transfer(store: TableStore, process: i64) -> Vec<i64> {
         insert(&txn, &[(id, 0)]).await.unwrap();
         match txn.commit().await {
             Ok(()) => acknowledged.push(id),
-            Err(error) => assert!(matches!(error, Error::Conflict(_)), "{error}"),
+            Err(Error::Conflict(_)) => lost = Some(txn.work()),
+            Err(error) => panic!("{error}"),
         }
     }
     store.close().await.unwrap();
@@ -121,7 +90,7 @@ async fn transfer(store: TableStore, process: i64) -> Vec<i64> {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn racing_transfers_keep_the_total_even_when_the_queue_does_not_work() {
+async fn racing_transfers_keep_the_total() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::connect(folder.path().to_str().unwrap(), "", &Config::default()).await;
     let place = Place { objects: store.unwrap().objects(), ..Place::new() };
@@ -134,18 +103,7 @@ async fn racing_transfers_keep_the_total_even_when_the_queue_does_not_work() {
     let stores = join_all((0..4).map(|_| place.open())).await;
     let processes =
         (1..).zip(stores).map(|(process, store)| tokio::spawn(transfer(store, process)));
-    let tear_up_tickets = async {
-        loop {
-            for ticket in place.list("turns").await {
-                let _ = place.objects.delete(&ticket.location).await;
-            }
-            tokio::time::sleep(std::time::Duration::from_millis(5)).await;
-        }
-    };
-    let acknowledged = tokio::select! {
-        results = try_join_all(processes) => results.unwrap().concat(),
-        () = tear_up_tickets => Vec::new(),
-    };
+    let acknowledged = try_join_all(processes).await.unwrap().concat();
     let stored = stored_rows(&first).await;
     assert!(acknowledged.len() >= 120, "{}", acknowledged.len());
     assert_eq!(stored.len(), 4 + acknowledged.len());
@@ -167,6 +125,33 @@ async fn a_store_that_was_replaced_beneath_a_process_is_not_written_to() {
         let bytes = other.objects.get(&object.location).await.unwrap().bytes().await.unwrap();
         place.objects.put(&object.location, bytes.into()).await.unwrap();
     }
-    assert_fails!(txn.commit().await, Error::Store(_), "deleted or replaced");
+    assert_fails!(txn.commit().await, Error::Store(_), "log/");
     assert_eq!(stored_rows(&place.open().await).await, [(7, 7)]);
+}
+
+/// As DuckLake's do, these commits all want the next key.
+#[tokio::test(start_paused = true)]
+async fn a_retry_that_waited_for_its_turn_does_not_lose_again() {
+    let place = Place::with_rows(&[]).await;
+    let processes = join_all((0..4).map(|_| place.open())).await;
+    let connections = processes.iter().cycle().take(12).map(async |store| {
+        let mut most_attempts = 0;
+        for _ in 0..10 {
+            let mut txn = store.begin().await.unwrap();
+            for attempt in 1.. {
+                insert(&txn, &[(rows(&txn).await.len() as i64, 0)]).await.unwrap();
+                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+                most_attempts = most_attempts.max(attempt);
+                match txn.commit().await {
+                    Err(Error::Conflict(_)) => txn = store.begin_in_turn(txn.work()).await.unwrap(),
+                    Err(error) => panic!("{error}"),
+                    Ok(()) => break,
+                }
+            }
+        }
+        most_attempts
+    });
+    let most_attempts = join_all(connections).await.into_iter().max().unwrap();
+    assert!((2..=4).contains(&most_attempts), "{most_attempts}");
+    assert_eq!(stored_rows(&processes[0]).await.len(), 120);
 }

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use futures::TryStreamExt;
 use slatebridge::object_store::memory::InMemory;
 use slatebridge::object_store::path::Path;
-use slatebridge::object_store::{ObjectMeta, ObjectStore};
+use slatebridge::object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use slatebridge::{Config, Store};
 use slatebridge_tables::*;
 
-use crate::faulty_store::{Faults, PATIENCE};
+use crate::faulty_store::{Faults, PATIENCE, Request};
 
 pub const INT: Shape = Shape::Fixed { width: 8, order: Order::Signed };
 
@@ -38,6 +38,18 @@ impl Place {
         place
     }
 
+    /// For [`Place::open_small`], with `t` holding row 1.
+    pub async fn small() -> Self {
+        let place = Self::new();
+        let store = place.open_small(Options::default()).await.0;
+        let txn = store.begin().await.unwrap();
+        txn.create_table(pairs("t")).unwrap();
+        insert(&txn, &[(1, 0)]).await.unwrap();
+        txn.commit().await.unwrap();
+        store.close().await.unwrap();
+        place
+    }
+
     pub fn store(&self) -> Store {
         Store::new(self.objects.clone(), Path::ROOT)
     }
@@ -55,6 +67,32 @@ impl Place {
         (TableStore::open(faults.wrap(self.store()), &self.config, options).await.unwrap(), faults)
     }
 
+    /// With a ring of 64 cells, and every threshold lowered to match.
+    pub async fn open_small(&self, options: Options) -> (TableStore, Faults) {
+        let (faults, log) =
+            (Faults::default(), slatebridge_log::Options { ring: 64, ..Default::default() });
+        let store =
+            TableStore::open_with(faults.wrap(self.store()), &self.config, options, log).await;
+        (store.unwrap(), faults)
+    }
+
+    /// A copy of the objects whose names pass `keep`.
+    pub async fn copy(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let copy = Self { config: self.config.clone(), ..Self::new() };
+        for object in self.list("").await.iter().filter(|object| keep(object.location.as_ref())) {
+            copy.write(object.location.as_ref(), self.read(object.location.as_ref()).await).await;
+        }
+        copy
+    }
+
+    pub async fn read(&self, name: &str) -> Vec<u8> {
+        self.objects.get(&name.into()).await.unwrap().bytes().await.unwrap().into()
+    }
+
+    pub async fn write(&self, name: &str, bytes: Vec<u8>) {
+        self.objects.put(&name.into(), bytes.into()).await.unwrap();
+    }
+
     pub async fn list(&self, folder: &str) -> Vec<ObjectMeta> {
         self.objects.list(Some(&folder.into())).try_collect().await.unwrap()
     }
@@ -63,6 +101,14 @@ impl Place {
     pub async fn fences(&self) -> usize {
         self.list("wal").await.iter().filter(|object| object.size == 0).count()
     }
+}
+
+pub fn writes_entry(request: &Request) -> bool {
+    request.put && request.path.starts_with("log/") && request.path != "log/probe"
+}
+
+pub fn no_retention() -> Options {
+    Options { retention: Duration::ZERO, ..Options::default() }
 }
 
 pub fn read_only() -> Options {
@@ -144,6 +190,15 @@ pub async fn inserting(store: &TableStore, id: i64) -> Transaction {
 
 pub async fn commit_row(store: &TableStore, id: i64) {
     inserting(store, id).await.commit().await.unwrap();
+}
+
+/// Adds 1 to `n` in row 1, in a commit each time.
+pub async fn bump(store: &TableStore, times: usize) {
+    for _ in 0..times {
+        let txn = store.begin().await.unwrap();
+        add(&txn, 1, 1).await;
+        txn.commit().await.unwrap();
+    }
 }
 
 /// Asserts that a result is an error of that variant, whose text has those words.
