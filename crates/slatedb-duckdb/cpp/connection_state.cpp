@@ -69,6 +69,15 @@ void ConnectionState::NoteTransaction() {
 	uses_slatedb = true;
 }
 
+// A user's own next transaction may be anything, and take any time, so it gets no turn.
+void ConnectionState::NoteLostWork(uint64_t microseconds) {
+	lost_work = IsDuckLakes() ? microseconds : 0;
+}
+
+uint64_t ConnectionState::TakeLostWork() {
+	return lost_work.exchange(0);
+}
+
 // DuckLake takes any error from its probe for a table of deleted rows to mean that there is no such table, and
 // remembers that. The probe reads nothing, but would still fail if another thread's read had aborted the transaction.
 // So a failed read travels as the one kind of error that does not abort it, and QueryEnd gives it back its own.

@@ -26,6 +26,9 @@ public:
 	slate_probe Probe();
 
 	void NoteTransaction();
+	//! DuckLake repeats a commit that lost a race on the same connection. That transaction waits for its turn.
+	void NoteLostWork(uint64_t microseconds);
+	uint64_t TakeLostWork();
 	//! Throw if a read or a write failed.
 	void CheckRead(const Result &result);
 	void CheckWrite(const Result &result);
@@ -62,6 +65,7 @@ private:
 
 	// Of DuckLake's transaction.
 	bool may_have_landed = false;
+	atomic<uint64_t> lost_work {0};
 	//! Once it has landed, what to tell the user if a later statement fails.
 	string landed_notice;
 };

@@ -154,10 +154,14 @@ slate_status slate_store_close(slate_store *store, slate_error **error);
 slate_status slate_store_outcome(const slate_store *store, slate_text token, slate_probe probe, slate_visitor out,
                                  slate_error **error);
 
-slate_status slate_txn_begin(const slate_store *store, slate_probe probe, slate_txn **out, slate_error **error);
+/* `lost_work` is 0, or what slate_txn_work gave for a transaction that this one repeats. It then waits for its turn. */
+slate_status slate_txn_begin(const slate_store *store, uint64_t lost_work, slate_probe probe, slate_txn **out,
+                             slate_error **error);
 /* If the transaction wrote, and it landed or may have, visits a slate_text: its token. With no writes it cannot
  * fail. */
 slate_status slate_txn_commit(const slate_txn *txn, slate_probe probe, slate_visitor token, slate_error **error);
+/* The microseconds from its first write to its commit, and at least 1. */
+slate_status slate_txn_work(const slate_txn *txn, uint64_t *out, slate_error **error);
 /* Rolls back, unless committed. */
 void slate_txn_free(slate_txn *txn);
 

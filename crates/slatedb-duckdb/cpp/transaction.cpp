@@ -10,7 +10,7 @@ SlateTransaction::SlateTransaction(TransactionManager &manager, ClientContext &c
     : Transaction(manager, context), connection(ConnectionState::Get(context)), catalog(catalog) {
 	connection.NoteTransaction();
 	slate_txn *begun = nullptr;
-	connection.CheckRead(Try(slate_txn_begin, catalog.Store(), connection.Probe(), &begun));
+	connection.CheckRead(Try(slate_txn_begin, catalog.Store(), connection.TakeLostWork(), connection.Probe(), &begun));
 	txn.reset(begun);
 }
 
@@ -60,6 +60,11 @@ ErrorData SlateTransactionManager::CommitTransaction(ClientContext &, Transactio
 	string token;
 	const auto result = Try(slate_txn_commit, ending->Raw(), ending->connection.Probe(),
 	                        Visit<slate_text>([&](slate_text text) { token = ToString(text); }));
+	if (result.status == SLATE_CONFLICT) {
+		uint64_t work = 0;
+		Try(slate_txn_work, ending->Raw(), &work);
+		ending->connection.NoteLostWork(work);
+	}
 	return ending->connection.NoteCommit(result, db.GetName(), token);
 }
 

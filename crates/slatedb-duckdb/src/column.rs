@@ -8,7 +8,7 @@ use crate::call::{Failure, Result};
 #[repr(C)]
 #[derive(Clone, Copy)]
 #[expect(dead_code, reason = "the C++ half makes the other variants")]
-enum Layout {
+enum Encoding {
     Signed,
     Unsigned,
     Float,
@@ -20,7 +20,7 @@ enum Layout {
 
 #[repr(C)]
 pub(crate) struct ColumnView<'a> {
-    layout: Layout,
+    layout: Encoding,
     width: u8,
     rows: usize,
     validity: Slice<'a, u64>,
@@ -41,13 +41,13 @@ impl<'a> ColumnView<'a> {
     pub(crate) fn shape(&self) -> Result<Shape> {
         let fixed = |order| Shape::Fixed { width: self.width, order };
         Ok(match self.layout {
-            Layout::Signed => fixed(Order::Signed),
-            Layout::Unsigned => fixed(Order::Unsigned),
-            Layout::Float => fixed(Order::Float),
-            Layout::Opaque => fixed(Order::Opaque),
-            Layout::Bytes => Shape::Bytes,
-            Layout::List => Shape::List(Box::new(self.items()?.shape()?)),
-            Layout::Struct => {
+            Encoding::Signed => fixed(Order::Signed),
+            Encoding::Unsigned => fixed(Order::Unsigned),
+            Encoding::Float => fixed(Order::Float),
+            Encoding::Opaque => fixed(Order::Opaque),
+            Encoding::Bytes => Shape::Bytes,
+            Encoding::List => Shape::List(Box::new(self.items()?.shape()?)),
+            Encoding::Struct => {
                 Shape::Struct(self.children()?.iter().map(Self::shape).collect::<Result<_>>()?)
             }
         })
@@ -57,12 +57,12 @@ impl<'a> ColumnView<'a> {
         let offsets = self.offsets.get("offsets")?;
         let bytes = self.bytes.get("bytes")?.to_vec();
         let values = match self.layout {
-            Layout::Bytes => Values::Bytes { offsets: offsets.to_vec(), bytes },
-            Layout::List => {
+            Encoding::Bytes => Values::Bytes { offsets: offsets.to_vec(), bytes },
+            Encoding::List => {
                 let items = Box::new(self.items()?.to_column()?);
                 Values::List { offsets: offsets.to_vec(), items }
             }
-            Layout::Struct => Values::Struct(to_columns(&self.children)?),
+            Encoding::Struct => Values::Struct(to_columns(&self.children)?),
             _ => Values::Fixed { width: self.width, bytes },
         };
         let validity =
@@ -104,10 +104,10 @@ pub(crate) fn with_views(columns: &[&Column], body: &mut dyn FnMut(&[ColumnView]
 
 fn view<'a>(column: &'a Column, children: &'a [ColumnView<'a>]) -> ColumnView<'a> {
     let (layout, width, offsets, bytes): (_, _, &[u32], &[u8]) = match column.values() {
-        Values::Fixed { width, bytes } => (Layout::Opaque, *width, &[], bytes),
-        Values::Bytes { offsets, bytes } => (Layout::Bytes, 0, offsets, bytes),
-        Values::List { offsets, .. } => (Layout::List, 0, offsets, &[]),
-        Values::Struct(_) => (Layout::Struct, 0, &[], &[]),
+        Values::Fixed { width, bytes } => (Encoding::Opaque, *width, &[], bytes),
+        Values::Bytes { offsets, bytes } => (Encoding::Bytes, 0, offsets, bytes),
+        Values::List { offsets, .. } => (Encoding::List, 0, offsets, &[]),
+        Values::Struct(_) => (Encoding::Struct, 0, &[], &[]),
     };
     ColumnView {
         layout,

@@ -1,5 +1,7 @@
 //! Beginning and ending transactions.
 
+use std::time::Duration;
+
 use slatebridge_ffi::ptr::{Out, Owned, Shared};
 use slatebridge_ffi::{Handle, Probe, Runtime};
 use slatebridge_tables::{Fate, Transaction};
@@ -24,6 +26,7 @@ pub(crate) fn with_txn(
 #[unsafe(no_mangle)]
 extern "C" fn slate_txn_begin(
     store: Shared<Attached>,
+    lost_work: u64,
     probe: Probe,
     out: Out<Owned<Handle<Transaction>>>,
     failure: FailureOut,
@@ -31,7 +34,11 @@ extern "C" fn slate_txn_begin(
     guard(failure, || {
         let out = out.cleared("out")?;
         let (tables, runtime) = store.get("store")?.get()?;
-        *out = Owned::new(Handle::new(wait(runtime, probe, tables.begin())?, runtime.clone()));
+        let txn = match lost_work {
+            0 => wait(runtime, probe, tables.begin())?,
+            work => wait(runtime, probe, tables.begin_in_turn(Duration::from_micros(work)))?,
+        };
+        *out = Owned::new(Handle::new(txn, runtime.clone()));
         Ok(())
     })
 }
@@ -63,6 +70,14 @@ extern "C" fn slate_txn_commit(
             token_out.visit(&text(&token.to_string()));
         }
         result
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_txn_work(txn: Txn, out: Out<u64>, failure: FailureOut) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        *out.cleared("out")? = u64::try_from(txn.work().as_micros()).unwrap_or(u64::MAX).max(1);
+        Ok(())
     })
 }
 
