@@ -18,14 +18,14 @@ use slatebridge::slatedb::WriteBatch;
 use slatebridge_log::{Mark, Turn};
 use tokio::time::sleep;
 
-use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::record::Record;
 use crate::commit::Retry;
 use crate::format::v2::{Checkpoint, FOLD_KEY, FoldState};
 use crate::format::{self, CHECKPOINT_KEY, Format, MARKER_KEY};
 use crate::history::{History, stored_records};
-use crate::maintenance::write_snapshot;
+use crate::maintenance::{Urgency, write_snapshot};
+use crate::{Error, Result};
 
 /// How often a process that waits for SlateDB's writer looks whether another has done the work.
 const POLL: Duration = Duration::from_millis(250);
@@ -73,7 +73,7 @@ impl Takeover<'_> {
                 sleep(POLL).await;
                 history.load_snapshot().await?;
             }
-            Ok::<_, crate::Error>(())
+            Ok::<_, Error>(())
         };
         tokio::select! {
             biased;
@@ -92,7 +92,9 @@ impl Takeover<'_> {
         let view = View::of_writer(writer.clone());
         let found = history.load_view(&view, &history.latest()).await?;
         self.role.settle(&writer);
-        if found == Some(Format::One) && purpose != Purpose::Upgrade {
+        if found.is_none() && purpose != Purpose::Create {
+            return Err(Error::damaged("it was deleted or replaced; open it again"));
+        } else if found == Some(Format::One) && purpose != Purpose::Upgrade {
             return Ok(None);
         } else if found != Some(Format::Two) {
             let (origin, batch, bytes) = first_batch(history, &view, found.is_some()).await?;
@@ -118,7 +120,7 @@ impl Takeover<'_> {
             history.log.sync().await?;
             self.role.write(&writer, batch, bytes).await?;
             history.head.lock().is_anchored = true;
-            write_snapshot(history).await;
+            write_snapshot(history, Urgency::Background).await;
         }
         Ok(turn)
     }

@@ -11,7 +11,7 @@ use futures::future::BoxFuture;
 use slatebridge::Database;
 use slatebridge::slatedb::WriteBatch;
 
-use super::{sweep, write_snapshot};
+use super::{Urgency, sweep, write_snapshot};
 use crate::catalog::horizon::Sweep;
 use crate::commit::Retry;
 use crate::format::v2::{Checkpoint, FOLD_KEY, FoldState};
@@ -202,7 +202,7 @@ impl Folder {
     async fn expire(&self, position: u64) -> Result<()> {
         let is_stale = self.history.head.lock().snapshot.is_none_or(|age| age.position <= position);
         if is_stale {
-            write_snapshot(&self.history).await;
+            write_snapshot(&self.history, Urgency::Background).await;
         }
         Ok(self.history.log.expire(position).await?)
     }

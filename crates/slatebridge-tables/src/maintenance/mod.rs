@@ -29,7 +29,7 @@ use crate::commit::Staged;
 use crate::history::History;
 pub(crate) use fold::Folder;
 use snapshot::Snapshots;
-pub(crate) use snapshot::write_snapshot;
+pub(crate) use snapshot::{Urgency, write_snapshot};
 
 /// How long a commit or a close waits for work that a later process could do as well.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);

@@ -33,6 +33,13 @@ const TABLE_BYTES: usize = 512 << 10;
 const FETCH_TIME: Duration = Duration::from_secs(1);
 const PARALLEL_TABLES: usize = 32;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Urgency {
+    Background,
+    /// The process may not commit again, and its caller is waiting.
+    LastChance,
+}
+
 /// Decides when this process rewrites the snapshot. It says so in its entry, so that
 /// the others need not.
 pub(crate) struct Snapshots {
@@ -52,9 +59,10 @@ impl Snapshots {
         if self.writing.as_ref().is_some_and(|writing| !writing.is_finished()) {
             return false;
         }
-        let is_due = is_due(&self.history, self.is_first);
+        let urgency = if self.is_first { Urgency::LastChance } else { Urgency::Background };
+        let is_due = is_due(&self.history, urgency);
         if is_due && self.is_first {
-            self.start();
+            self.start(urgency);
         }
         is_due
     }
@@ -64,13 +72,13 @@ impl Snapshots {
         if std::mem::take(&mut self.is_first) {
             self.finish().await;
         } else if claimed {
-            self.start();
+            self.start(Urgency::Background);
         }
     }
 
-    fn start(&mut self) {
+    fn start(&mut self, urgency: Urgency) {
         let history = self.history.clone();
-        let task = tokio::spawn(async move { write_snapshot(&history).await });
+        let task = tokio::spawn(async move { write_snapshot(&history, urgency).await });
         self.writing = Some(AbortOnDropHandle::new(task));
     }
 
@@ -80,12 +88,10 @@ impl Snapshots {
             if let Some(earlier) = earlier {
                 let _ = earlier.await;
             }
+            let is_due = || is_due(&history, Urgency::LastChance);
             // A process that has long been idle must not put an old snapshot over a new one.
-            if is_due(&history, true)
-                && history.refresh(PATIENCE).await.is_ok()
-                && is_due(&history, true)
-            {
-                write_snapshot(&history).await;
+            if is_due() && history.refresh(PATIENCE).await.is_ok() && is_due() {
+                write_snapshot(&history, Urgency::LastChance).await;
             }
         };
         self.writing = Some(AbortOnDropHandle::new(tokio::spawn(last)));
@@ -101,35 +107,36 @@ impl Snapshots {
     }
 }
 
-/// `is_last_chance` if this process may not commit again.
-fn is_due(history: &History, is_last_chance: bool) -> bool {
+fn is_due(history: &History, urgency: Urgency) -> bool {
     let head = history.head.lock();
     let (Some(mark), Some(age)) = (head.mark, head.snapshot) else { return head.is_anchored };
     let (behind, most) =
         (mark.position.saturating_sub(age.position), history.environment.scaled(ENTRIES));
     let has_rested = history.environment.now().abs_diff(age.time) >= INTERVAL_MILLIS;
-    match is_last_chance {
-        true => behind >= most || behind >= most / 2 && has_rested,
-        false => behind >= most && has_rested,
+    match urgency {
+        Urgency::LastChance => behind >= most || behind >= most / 2 && has_rested,
+        Urgency::Background => behind >= most && has_rested,
     }
 }
 
-pub(crate) fn write_snapshot(history: &History) -> BoxFuture<'_, ()> {
+pub(crate) fn write_snapshot(history: &History, urgency: Urgency) -> BoxFuture<'_, ()> {
     Box::pin(async move {
-        if let Err(error) = write(history).await {
+        if let Err(error) = write(history, urgency).await {
             log::warn!("writing the snapshot failed, so attaches may be slower: {error}");
         }
     })
 }
 
-async fn write(history: &History) -> Result<()> {
+async fn write(history: &History, urgency: Urgency) -> Result<()> {
     let (checkpoint, placements) = {
         let head = history.head.lock();
         (head.checkpoint()?, head.placements.clone())
     };
     let mut tables: Vec<_> = checkpoint.catalog.tables.values().filter(|t| t.rows > 0).collect();
     tables.sort_by_key(|table| table.rows);
-    let deadline = Instant::now() + FETCH_TIME;
+    // The blobs of the last snapshot are in memory, as are all that came since.
+    let fetches = urgency == Urgency::Background || history.head.lock().snapshot.is_none();
+    let deadline = Instant::now() + if fetches { FETCH_TIME } else { Duration::ZERO };
     let loads: Vec<_> =
         tables.into_iter().map(|table| blobs_of(history, table, deadline)).collect();
     let mut loads = stream::iter(loads).buffered(PARALLEL_TABLES).flat_map(stream::iter);

@@ -1,7 +1,6 @@
 //! Stored databases of each format, and databases that must be refused.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use slatebridge::{Config, Database, Store};
 use slatebridge_tables::*;
@@ -40,6 +39,10 @@ fn every_shape() -> Vec<(Shape, Value)> {
     ]
 }
 
+fn wide_value() -> Value {
+    Value::Scalar(vec![b'w'; 257 << 10])
+}
+
 fn shapes_table() -> TableDef {
     let column = |(at, (shape, _))| ColumnDef {
         default: Some(format!("default {at}")),
@@ -49,8 +52,8 @@ fn shapes_table() -> TableDef {
     TableDef { schema: "Other".into(), ..table("Shapes", columns, Vec::new()) }
 }
 
-/// Stores a database that has a checkpoint with loose pieces, a directory, and
-/// after the checkpoint a record of every kind.
+/// Stores a database that has a checkpoint with loose pieces, a directory, an external blob,
+/// a snapshot, and after the checkpoint a record of every kind.
 #[tokio::test]
 #[ignore = "run once for each new format, to add its fixture"]
 async fn write_the_fixture() {
@@ -76,8 +79,20 @@ async fn write_the_fixture() {
     commit_rows(&store, 250..290).await;
     store.close().await.unwrap();
 
-    let store =
-        place.open_with(Options { retention: Duration::ZERO, ..Options::default() }).await.unwrap();
+    let store = place.open_with(no_retention()).await.unwrap();
+    store.fold().await.unwrap();
+    store.close().await.unwrap();
+
+    let store = place.open().await;
+    commit_rows(&store, 1000..1040).await;
+    let txn = store.begin().await.unwrap();
+    for id in 1000..1040 {
+        delete(&txn, id).await;
+    }
+    let wide = table("wide", vec![column("s", Shape::Bytes)], Vec::new());
+    let wide = txn.create_table(wide).unwrap().id;
+    txn.insert(wide, vec![to_column(&Shape::Bytes, &[&wide_value()])]).await.unwrap();
+    txn.commit().await.unwrap();
     let txn = store.begin().await.unwrap();
     add(&txn, 3, 33).await;
     delete(&txn, 4).await;
@@ -98,12 +113,23 @@ async fn the_stored_database_of_format_1_can_be_read_and_written() {
     read_and_write(stored(1).await).await;
 }
 
+#[tokio::test]
+async fn the_stored_database_of_format_2_can_be_read_and_written_with_or_without_its_snapshot() {
+    let place = stored(2).await;
+    read_and_write(place.copy(|name| name != "snapshot").await).await;
+    read_and_write(place.clone()).await;
+    let txn = place.open().await.begin().await.unwrap();
+    let request = ScanRequest { columns: vec![0], ..ScanRequest::default() };
+    let scan = txn.scan(txn.table("main", "wide").unwrap().id, request).await.unwrap();
+    assert!(from_column(&scan.read(0).await.unwrap().columns[0], 0) == wide_value());
+}
+
 pub async fn read_and_write(copy: Place) {
     assert!(!copy.list("manifest").await.is_empty());
     let store = copy.open().await;
     let txn = store.begin().await.unwrap();
     assert_eq!(txn.schemas(), ["main", "Other"]);
-    assert_eq!(txn.tables("main").len(), 1);
+    assert!(txn.table("main", "doomed").is_none());
     let mut expected = vec![(0, 0), (1, 11), (3, 33)];
     expected.extend((5..290).map(|id| (id, 0)));
     let mut found = rows(&txn).await;
@@ -124,7 +150,7 @@ pub async fn read_and_write(copy: Place) {
     assert_eq!(stored_rows(&copy.open().await).await[0], (0, 1));
 }
 
-pub async fn put(place: &Place, key: &[u8], value: &[u8]) {
+async fn put(place: &Place, key: &[u8], value: &[u8]) {
     let db = Database::open(place.store(), &place.config).await.unwrap();
     let txn = db.begin().unwrap();
     txn.put(key, value).unwrap();

@@ -5,6 +5,7 @@
 
 mod conflicts;
 mod costs;
+mod damage;
 #[path = "../../../../fixtures/faulty_store.rs"]
 mod faulty_store;
 mod formats;
@@ -14,4 +15,5 @@ mod outcomes;
 mod sharing;
 mod support;
 mod transactions;
+mod upgrade;
 mod values;

@@ -16,7 +16,7 @@ async fn reading_writes_nothing_and_fences_no_one() {
     commit_row(&writer, 0).await;
     let fences = place.fences().await;
     for (id, options) in [(1, read_only()), (2, Options::default())] {
-        let before = (place.read("log/probe").await, options.read_only);
+        let (before, probes) = (place.read("log/probe").await, !options.read_only);
         let (reader, faults) = place.open_watched(options).await;
         commit_row(&writer, id).await;
         assert_eq!(stored_rows(&reader).await.last(), Some(&(id, 0)));
@@ -25,10 +25,10 @@ async fn reading_writes_nothing_and_fences_no_one() {
         assert!(
             requests.iter().all(|r| r.starts_with("GET")
                 || r.starts_with("LIST")
-                || r == "PUT log/probe" && !before.1),
+                || r == "PUT log/probe" && probes),
             "{requests:?}"
         );
-        assert_eq!(place.read("log/probe").await, before.0);
+        assert_eq!(place.read("log/probe").await, before);
     }
     assert_eq!(place.fences().await, fences);
 }
@@ -113,7 +113,7 @@ async fn racing_transfers_keep_the_total() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_store_that_was_replaced_beneath_a_process_is_not_written_to() {
     let place = Place::with_rows(&[]).await;
     let txn = inserting(&place.open().await, 1).await;
@@ -125,6 +125,7 @@ async fn a_store_that_was_replaced_beneath_a_process_is_not_written_to() {
         let bytes = other.objects.get(&object.location).await.unwrap().bytes().await.unwrap();
         place.objects.put(&object.location, bytes.into()).await.unwrap();
     }
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
     assert_fails!(txn.commit().await, Error::Store(_), "log/");
     assert_eq!(stored_rows(&place.open().await).await, [(7, 7)]);
 }

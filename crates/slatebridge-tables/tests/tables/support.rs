@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use slatebridge::object_store::memory::InMemory;
 use slatebridge::object_store::path::Path;
 use slatebridge::object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
-use slatebridge::{Config, Store};
+use slatebridge::{Config, KeyRange, Reader, Store};
 use slatebridge_tables::*;
 
 use crate::faulty_store::{Faults, PATIENCE, Request};
@@ -199,6 +199,27 @@ pub async fn bump(store: &TableStore, times: usize) {
         add(&txn, 1, 1).await;
         txn.commit().await.unwrap();
     }
+}
+
+/// How many SlateDB keys start with `prefix`.
+pub async fn keys(place: &Place, prefix: &[u8]) -> usize {
+    let reader = Reader::follow(place.store(), &place.config).await.unwrap();
+    let mut scan = reader.scan(KeyRange::prefix(prefix), slatebridge::Order::Ascending).unwrap();
+    let mut count = 0;
+    while scan.next().await.unwrap().is_some() {
+        count += 1;
+    }
+    reader.close().await.unwrap();
+    count
+}
+
+pub fn many_rows(first: i64) -> Vec<(i64, i64)> {
+    (first..first + 40_000).map(|id| (id, id)).collect()
+}
+
+/// The runtime of a process of its own. Its time is simulated, so waiting costs nothing.
+pub fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().start_paused(true).build().unwrap()
 }
 
 /// Asserts that a result is an error of that variant, whose text has those words.
