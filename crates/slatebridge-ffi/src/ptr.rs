@@ -144,6 +144,9 @@ impl<'a, T> From<Option<&'a mut MaybeUninit<T>>> for Out<'a, T> {
 #[derive(Clone, Copy, Debug)]
 pub struct Text<'a>(*const c_char, PhantomData<&'a CStr>);
 
+// SAFETY: it stands for a `&CStr`.
+unsafe impl Send for Text<'_> {}
+
 impl<'a> Text<'a> {
     /// The text of an argument that must not be NULL.
     pub fn get(self, name: &str) -> Result<&'a str> {
@@ -203,6 +206,9 @@ pub struct Slice<'a, T = u8> {
     len: usize,
     owner: PhantomData<&'a [T]>,
 }
+
+// SAFETY: it stands for a `&[T]`.
+unsafe impl<T: Sync> Send for Slice<'_, T> {}
 
 impl<'a, T> Slice<'a, T> {
     fields!(data, len);
@@ -264,6 +270,24 @@ impl Default for Value {
 
 /// Items that the host owns: a pointer, a length, and the owner of the items and
 /// of the `Source` that they point into.
+///
+/// Whichever thread drops the list drops both, so it moves only if both may:
+///
+/// ```
+/// # use slatebridge_ffi::ptr::{List, Slice, Text, View};
+/// fn send<T: Send>() {}
+/// send::<List<(View, Slice<'static>, Text<'static>, u64), String>>();
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn send<T: Send>() {}
+/// send::<slatebridge_ffi::ptr::List<std::rc::Rc<u8>, String>>();
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn send<T: Send>() {}
+/// send::<slatebridge_ffi::ptr::List<u8, std::rc::Rc<u8>>>();
+/// ```
 #[repr(C)]
 #[derive(Debug)]
 pub struct List<T, Source> {
@@ -272,8 +296,8 @@ pub struct List<T, Source> {
     owner: Owned<(Vec<T>, Vec<Source>)>,
 }
 
-// SAFETY: the pointers only lead into `owner`, whose sources may move between threads.
-unsafe impl<T, Source: Send> Send for List<T, Source> {}
+// SAFETY: `items` only points into `owner`, all of which may move between threads.
+unsafe impl<T: Send, Source: Send> Send for List<T, Source> {}
 
 impl<T, Source> List<T, Source> {
     fields!(items, len, owner);
@@ -298,6 +322,9 @@ pub struct View {
     data: *const u8,
     len: usize,
 }
+
+// SAFETY: Rust never reads through the pointer.
+unsafe impl Send for View {}
 
 impl View {
     fields!(data, len);
