@@ -13,12 +13,14 @@
 namespace slatedb {
 namespace {
 
+const string KEY = "slatedb";
+
 //! The user's connection that is binding, executing or committing on this thread.
 thread_local weak_ptr<ClientContext> at_work;
 
 class ConnectionWatcher : public ExtensionCallback {
 	void OnConnectionOpened(ClientContext &context) override {
-		ConnectionState::Get(context);
+		context.registered_state->GetOrCreate<ConnectionState>(KEY, context, true);
 	}
 };
 
@@ -38,14 +40,19 @@ void ConnectionState::Register(DatabaseInstance &db) {
 }
 
 ConnectionState &ConnectionState::Get(ClientContext &context) {
-	return *context.registered_state->GetOrCreate<ConnectionState>("slatedb", context);
+	return *context.registered_state->GetOrCreate<ConnectionState>(KEY, context, false);
 }
 
-ConnectionState::ConnectionState(ClientContext &context) : context(context), opener(at_work) {
+ConnectionState::ConnectionState(ClientContext &context, bool is_new) : context(context), opener(at_work) {
+	if (!is_new) {
+		ducklakes = false;
+	}
 }
 
 // DuckLake sets both of these for its connection before the first statement, which SQL cannot do. So the answer is
-// fixed by the first event.
+// fixed by the first event, provided that we have seen every event. A connection that is older than the extension may
+// have run any SQL, and counts as a user's. If it is DuckLake's, it is loading us for an ATTACH, which has no files to
+// delete and no commit to retry.
 bool ConnectionState::IsDuckLakes() {
 	if (!ducklakes) {
 		ducklakes = context.config.user_settings.IsSet(CatalogErrorMaxSchemasSetting::SettingIndex) &&
@@ -91,13 +98,13 @@ void ConnectionState::CheckWrite(const Result &result) {
 ErrorData ConnectionState::NoteCommit(const Result &result, const string &database, const string &token) {
 	auto message = result.message;
 	if (!token.empty()) {
-		may_have_landed = true;
+		may_have_landed = IsDuckLakes();
 		const auto question = "SELECT slatedb_commit_outcome(" + KeywordHelper::WriteQuoted(database, '\'') + ", '" +
 		                      token + "')";
 		if (result.Failed()) {
 			message += "\nThe outcome is unknown: all of the transaction lands, or none. Before repeating it, ask\n  " +
 			           question;
-		} else if (landed_notice.empty()) {
+		} else if (may_have_landed && landed_notice.empty()) {
 			landed_notice = "\nThe transaction itself was committed, so do not repeat it. Only DuckLake's tidying up "
 			                "afterwards failed. To confirm, ask\n  " +
 			                question;
@@ -142,7 +149,8 @@ void ConnectionState::QueryEnd(ClientContext &, optional_ptr<ErrorData> error) {
 	if (interrupt_put_off.exchange(false)) {
 		context.Interrupt();
 	}
-	if (has_committed && error && error->HasError() && error->Type() == ExceptionType::INTERRUPT) {
+	// A transaction can also commit outside any statement, as when one is prepared.
+	if (has_committed.exchange(false) && error && error->HasError() && error->Type() == ExceptionType::INTERRUPT) {
 		*error = ErrorData(ExceptionType::TRANSACTION,
 		                   error->RawMessage() + "\nThe transaction itself was committed, so do not repeat it.");
 	}

@@ -20,7 +20,8 @@ public:
 	static void Register(DatabaseInstance &db);
 	static ConnectionState &Get(ClientContext &context);
 
-	explicit ConnectionState(ClientContext &context);
+	//! `is_new`: the connection is only now being opened.
+	ConnectionState(ClientContext &context, bool is_new);
 
 	//! For one call made on behalf of this connection.
 	slate_probe Probe();
@@ -60,7 +61,7 @@ private:
 	atomic<bool> interrupt_put_off {false};
 	atomic<ExceptionType> read_error {ExceptionType::INVALID};
 
-	// Of DuckLake's transaction.
+	// Of the user's transaction that DuckLake opened this connection for. Never set on a user's connection.
 	bool may_have_landed = false;
 	//! Once it has landed, what to tell the user if a later statement fails.
 	string landed_notice;
