@@ -58,13 +58,23 @@ void CheckAccess(ClientContext &context, const string &url) {
 	}
 }
 
+//! The sandbox judges the place that will be opened, and speaks first, as a refusal may tell what a folder holds.
+string Locate(ClientContext &context, const string &typed) {
+	const auto expanded = FileSystem::GetFileSystem(context).ExpandPath(typed);
+	auto url = expanded;
+	const auto located =
+	    Try(slate_locate, Text(typed), Text(expanded), Visit<slate_text>([&](slate_text text) { url = ToString(text); }));
+	CheckAccess(context, url);
+	located.Check();
+	return url;
+}
+
 unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &context, AttachedDatabase &db,
                            const string &, AttachInfo &info, AttachOptions &options) {
 	// With TYPE given too, DuckDB leaves the prefix on.
 	const string prefix = string(SlateCatalog::TYPE) + ":";
-	auto url = StringUtil::StartsWith(info.path, prefix) ? info.path.substr(prefix.size()) : info.path;
-	url = FileSystem::GetFileSystem(context).ExpandPath(url);
-	CheckAccess(context, url);
+	const auto url =
+	    Locate(context, StringUtil::StartsWith(info.path, prefix) ? info.path.substr(prefix.size()) : info.path);
 
 	NamedTexts given;
 	for (auto &[name, value] : options.options) {

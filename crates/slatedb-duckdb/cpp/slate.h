@@ -147,6 +147,9 @@ void slate_error_free(slate_error *error);
 /* Visits a slate_text: `message` without the words that make DuckLake retry a commit. */
 slate_status slate_defuse(slate_text message, slate_visitor out, slate_error **error);
 
+/* Visits a slate_text: the folder or URL that a path names. `expanded` is DuckDB's reading of `typed`. */
+slate_status slate_locate(slate_text typed, slate_text expanded, slate_visitor out, slate_error **error);
+
 slate_status slate_store_open(const slate_attach *attach, slate_probe probe, slate_store **out, slate_error **error);
 /* Frees the handle, also on failure. */
 slate_status slate_store_close(slate_store *store, slate_error **error);

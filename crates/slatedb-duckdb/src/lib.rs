@@ -9,6 +9,7 @@ mod attach;
 mod call;
 mod catalog;
 mod column;
+mod location;
 mod options;
 mod retry_words;
 mod rows;

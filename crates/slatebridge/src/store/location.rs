@@ -1,5 +1,7 @@
 //! What a URL and a path name.
 
+mod slips;
+
 use std::path::{Component, PathBuf};
 use std::{fmt, io};
 
@@ -7,7 +9,7 @@ use slatedb::object_store::path::Path;
 use url::Url;
 
 use super::cloud::Provider;
-use crate::{Error, Result};
+use crate::{Error, Result, Store};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Location {
@@ -30,23 +32,21 @@ impl Location {
                 "the URL is empty; give a folder or a URL such as s3://bucket/prefix",
             ));
         }
+        let is_scheme =
+            |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric());
         let Some((scheme, rest)) =
-            url.trim().split_once("://").filter(|(scheme, _)| !scheme.contains('/'))
+            url.trim().split_once("://").filter(|(scheme, _)| is_scheme(scheme))
         else {
-            return Ok(Self::Folder(PathBuf::from(url).join(suffix.as_ref())));
+            return match slips::refusal(url) {
+                Some(refusal) => Err(refusal),
+                None => Ok(Self::Folder(PathBuf::from(url).join(suffix.as_ref()))),
+            };
         };
         let scheme = scheme.to_ascii_lowercase();
         let provider = match scheme.as_str() {
             "memory" => return Ok(Self::Memory),
             "file" => return Ok(Self::Folder(file_url(rest)?.join(suffix.as_ref()))),
-            "s3" | "s3a" => Provider::S3,
-            "gs" => Provider::Google,
-            "az" | "azure" | "abfs" | "abfss" => Provider::Azure,
-            _ => {
-                return Err(Error::invalid(format!(
-                    "the URL scheme `{scheme}` is not supported; use file, s3, gs, az or memory, and give a server's address as the store option `endpoint`"
-                )));
-            }
+            _ => provider(&scheme).ok_or_else(|| Error::invalid(slips::unsupported(&scheme)))?,
         };
         let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         // Azure spells a container `name@account.host`.
@@ -66,6 +66,24 @@ impl Location {
     }
 }
 
+impl Store {
+    /// The usual spelling of what `url` names: a folder's path, or a URL with its scheme
+    /// in lower case. [`Store::connect`] takes both to the same place, and a host can
+    /// apply its own rules of access to this one first.
+    pub fn locate(url: &str) -> Result<String> {
+        Ok(match Location::parse(url, "")? {
+            // Without the slash, a blank at the end of the prefix would be trimmed.
+            Location::Bucket { url, prefix, .. }
+                if prefix.as_ref().ends_with(char::is_whitespace) =>
+            {
+                format!("{url}/{prefix}/")
+            }
+            Location::Folder(folder) if folder == std::path::Path::new(url) => url.to_owned(),
+            location => location.to_string(),
+        })
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -76,21 +94,35 @@ impl fmt::Display for Location {
     }
 }
 
+fn provider(scheme: &str) -> Option<Provider> {
+    match scheme {
+        "s3" | "s3a" => Some(Provider::S3),
+        "gs" => Some(Provider::Google),
+        "az" | "azure" | "abfs" | "abfss" => Some(Provider::Azure),
+        _ => None,
+    }
+}
+
 fn segments(path: &str) -> Result<Path> {
     let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    Path::parse(parts.join("/")).map_err(|error| Error::invalid(format!("bad path: {error}")))
+    Path::parse(parts.join("/"))
+        .map_err(|_| Error::invalid("bad path: it may hold neither `..` nor a control character"))
 }
 
 fn file_url(rest: &str) -> Result<PathBuf> {
     // A folder has no query and no fragment: these are part of its name.
     let escaped = rest.replace('?', "%3F").replace('#', "%23");
-    Url::parse(&format!("file://{escaped}"))
+    let folder = Url::parse(&format!("file://{escaped}"))
         .ok()
         .filter(|_| !rest.is_empty())
         .and_then(|url| url.to_file_path().ok())
         .ok_or_else(|| {
             Error::invalid("a file URL needs an absolute path, as in file:///var/lib/db")
-        })
+        })?;
+    if folder.to_str().is_none() {
+        return Err(Error::invalid("the percent-escapes of the file URL do not spell UTF-8"));
+    }
+    Ok(folder)
 }
 
 /// The folder's absolute path, as a prefix. It need not exist: the first write
