@@ -1,4 +1,4 @@
-# What holds today's code to the released commit. docs/pipeline.md describes it.
+# What holds today's code to the released commit. docs/packages.md describes it.
 
 released := shell('. container/lib.sh && echo "$released"')
 
@@ -6,6 +6,12 @@ released := shell('. container/lib.sh && echo "$released"')
 [group('build')]
 released:
     container/released.sh
+
+# Check that the published Rust crates still have the public API of the release
+[group('test')]
+test-api:
+    {{ fetch }} run rust pytest -- python3 -B -m pytest -q -p no:cacheprovider ci/api
+    {{ with_cargo }} python3 -B ci/api/check.py
 
 # Read and write what the released build stored, and let it read what today's stores
 [group('test')]
