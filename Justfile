@@ -15,6 +15,7 @@ set positional-arguments
 import 'just/duckdb.just'
 import 'just/dotnet.just'
 import 'just/jobs.just'
+import 'just/fuzz.just'
 import 'just/compatibility.just'
 import 'just/bench.just'
 import 'just/licenses.just'
@@ -31,7 +32,7 @@ default:
 
 # Lint, then run every test that needs no container
 [group('test')]
-test: lint test-rust test-pipeline test-duckdb test-compatibility test-dotnet test-licenses test-zuul
+test: lint test-api test-rust test-pipeline test-duckdb test-compatibility test-dotnet test-fuzz test-licenses test-zuul
 
 # Run the Rust tests
 [group('test')]
@@ -50,7 +51,8 @@ lint: lint-scripts lint-playbooks lint-rust
 [private]
 lint-rust:
     {{ with_cargo }} cargo fmt --all --check
-    {{ with_cargo }} cargo clippy --release --locked --workspace --all-targets -- -D warnings
+    {{ with_cargo }} cargo clippy --release --locked --workspace --all-targets --features slatebridge-fuzz/libfuzzer \
+        -- --cfg fuzzing -D warnings
 
 [private]
 lint-scripts:

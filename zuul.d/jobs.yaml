@@ -74,6 +74,21 @@
       slatebridge_recipe: faults
 
 - job:
+    name: slatebridge-damage
+    parent: slatebridge-just
+    description: Damaged, restored and half-copied stores.
+    vars:
+      slatebridge_recipe: damage
+
+- job:
+    name: slatebridge-fuzz
+    parent: slatebridge-just
+    description: Ten minutes of fuzzing for each target.
+    vars:
+      slatebridge_recipe: fuzz
+      slatebridge_pod: false
+
+- job:
     name: slatebridge-licenses
     parent: slatebridge-just
     description: The licence policy, with notices and SBOMs.

@@ -19,5 +19,9 @@
             voting: false
         - slatebridge-faults:
             voting: false
+        - slatebridge-damage:
+            voting: false
+        - slatebridge-fuzz:
+            voting: false
         - slatebridge-licenses:
             voting: false

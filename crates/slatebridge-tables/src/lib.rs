@@ -18,6 +18,9 @@ mod commit;
 mod error;
 mod filter;
 mod format;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod history;
 mod keys;
 mod layout;

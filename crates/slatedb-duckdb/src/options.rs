@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use slatebridge::Config;
+use slatebridge::{Config, Error, Result};
 use slatebridge_tables::Options;
-
-use crate::call::{Failure, Result};
 
 /// The settings that `given` asks for. Its names are in lower case.
 pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
@@ -13,7 +11,7 @@ pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
     for &(name, value) in given {
         let refuse = |expected: &str| {
             let name = name.to_uppercase();
-            Failure::invalid(format!("The option {name} must be {expected}, not '{value}'"))
+            Error::invalid(format!("The option {name} must be {expected}, not '{value}'"))
         };
         let any_time = || duration(value).ok_or_else(|| refuse("a time such as '30s' or '500ms'"));
         let some_time = || match any_time()? {
@@ -29,7 +27,7 @@ pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
                     size(value).ok_or_else(|| refuse("a size such as '512MB' or '2GiB'"))?
             }
             _ => {
-                return Err(Failure::invalid(format!(
+                return Err(Error::invalid(format!(
                     "Unknown option \"{name}\" for a SlateDB database. Its options are READ_ONLY, \
                      READ_WRITE, SECRET, TIMEOUT, CACHE_SIZE, MAX_STALENESS and RETENTION"
                 )));
@@ -101,7 +99,7 @@ mod tests {
 
     #[test]
     fn a_mistake_is_named() {
-        let message = |option| parse(&[option]).err().unwrap().message;
+        let message = |option| parse(&[option]).err().unwrap().to_string();
         assert!(message(("timeuot", "1s")).starts_with("Unknown option \"timeuot\""));
         assert_eq!(message(("timeout", "0")), "The option TIMEOUT must be more than zero, not '0'");
     }

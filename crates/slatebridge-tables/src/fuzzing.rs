@@ -1,0 +1,69 @@
+//! What `just fuzz` does with stored values.
+
+use std::sync::Arc;
+
+use crate::catalog::Catalog;
+use crate::column::Column;
+use crate::format::{self, Stored};
+use crate::layout::Layout;
+use crate::record::Record;
+use crate::segment::{Directory, Segment, SegmentData};
+use crate::stats::Stats;
+
+/// Decodes values in turn, and uses each with those before it. A value is a letter for its
+/// kind, then what is stored without its checksum.
+pub fn values<'a>(values: impl Iterator<Item = &'a [u8]>) {
+    let (mut catalog, mut directory) = (Catalog::default(), Directory::default());
+    for value in values {
+        match value {
+            [b'c', body @ ..] => catalog = decode(body).unwrap_or(catalog),
+            [b'd', body @ ..] => directory = decode(body).unwrap_or(directory),
+            [b'l', body @ ..] => {
+                let mut next = catalog.clone();
+                if decode::<Record>(body).is_some_and(|record| next.replay(&record).is_ok()) {
+                    let stored = format::encode(b"", &next)
+                        .and_then(|bytes| format::decode::<Catalog>(b"", &bytes));
+                    assert!(
+                        stored.is_ok(),
+                        "the log was accepted, but its checkpoint is not: {stored:?}"
+                    );
+                    catalog = next;
+                }
+            }
+            [b's', body @ ..] => {
+                let Some(data) = decode(body) else { continue };
+                for table in catalog.tables.values() {
+                    read(&data, &table.layout, table.loose_segments().chain(&directory.0));
+                }
+            }
+            _ => drop(format::check_marker(value)),
+        }
+    }
+}
+
+/// Gives `body` the right checksum, as a faulty writer would.
+fn decode<T: Stored>(body: &[u8]) -> Option<T> {
+    let value = format::decode(b"", &[body, &crc32fast::hash(body).to_le_bytes()].concat()).ok()?;
+    let bytes = format::encode(b"", &value).ok()?;
+    let again = format::decode::<T>(b"", &bytes).and_then(|again| format::encode(b"", &again));
+    assert_eq!(again.ok(), Some(bytes), "a {} changes when it is stored again", T::NAME);
+    Some(value)
+}
+
+fn read<'a>(
+    data: &SegmentData,
+    layout: &Layout,
+    described: impl Iterator<Item = &'a Arc<Segment>>,
+) {
+    let described: Vec<_> = described.filter(|segment| data.ids(segment).is_ok()).collect();
+    for field in layout.fields() {
+        let Ok(column) = data.column(field) else { continue };
+        let rows = (0..column.len()).map(|row| (&*column, row..row + 1));
+        let copy = Column::gather(field.shape, rows);
+        assert!(copy.is_ok_and(|copy| copy.scalars().eq(column.scalars())));
+        let found = Stats::of(&column, field.shape);
+        for stats in described.iter().filter_map(|segment| segment.stats_of(field.id)) {
+            stats.with(&found, field.shape);
+        }
+    }
+}
