@@ -18,6 +18,9 @@ mod environment;
 mod error;
 mod format;
 mod format1;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod history;
 mod maintenance;
 mod primary_key;
