@@ -12,7 +12,7 @@ bench *names: bench-workers
 bench-workers: dist
     {{ with_cargo }} {{ fetch }} run dotnet -- bench/build.sh {{ quote(workers) }}
 
-# Commits a second to one lake from 1 to 16 processes, beside PostgreSQL
+# Round trips of short jobs, and commits a second from 1 to 64 processes beside PostgreSQL
 [group('bench')]
 bench-writers *options: dist-duckdb
     {{ with_peers }} python3 bench/writers.py "$@"
