@@ -16,6 +16,7 @@ import 'just/duckdb.just'
 import 'just/dotnet.just'
 import 'just/jobs.just'
 import 'just/compatibility.just'
+import 'just/simulate.just'
 import 'just/bench.just'
 import 'just/licenses.just'
 import 'just/zuul.just'
@@ -31,7 +32,7 @@ default:
 
 # Lint, then run every test that needs no container
 [group('test')]
-test: lint test-rust test-pipeline test-duckdb test-compatibility test-dotnet test-licenses test-zuul
+test: lint test-rust test-simulator test-pipeline test-duckdb test-compatibility test-dotnet test-licenses test-zuul
 
 # Run the Rust tests
 [group('test')]
