@@ -1,25 +1,26 @@
-//! A transaction's changes, encoded once and then checked against its rivals.
+//! A transaction's changes, encoded once however often they are sent.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use futures::future::BoxFuture;
 use slatebridge::limits::MAX_TRANSACTION_BYTES;
 use tokio::task::yield_now;
+use uuid::Uuid;
 
-use crate::blobs::Staged;
+use super::Staged;
+use super::conflicts::Claim;
 use crate::catalog::Catalog;
+use crate::catalog::record::{Change, RowChanges};
+use crate::catalog::table::{Patch, Table};
 use crate::history::History;
-use crate::keys::Keys;
-use crate::layout::Layout;
-use crate::record::{Change, Write};
 use crate::rowset::RowSet;
-use crate::scan::Source;
+use crate::scan::TableVersion;
 use crate::segment::{Frame, Segment};
-use crate::table::{Patch, Table, TableId};
 use crate::transaction::Draft;
 use crate::{Error, Result};
 
-/// What a commit may hold, which leaves room in its batch for the log record.
+/// What a commit may hold. All of it is in memory, as rows and again encoded.
 const MAX_BYTES: usize = MAX_TRANSACTION_BYTES - (24 << 20);
 
 pub(crate) fn check_size(bytes: usize) -> Result<()> {
@@ -32,37 +33,28 @@ pub(crate) fn check_size(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn conflict(what: impl std::fmt::Display) -> Error {
-    Error::Conflict(format!("conflict with a concurrent transaction: {what}"))
-}
-
 pub(crate) struct Proposal {
-    /// The version that the transaction read.
-    base: u64,
+    pub(super) id: Uuid,
+    /// No version up to this one conflicts. At first, the one that the transaction read.
+    pub(super) checked: AtomicU64,
     pub(super) changes: Arc<Vec<Change>>,
     pub(super) staged: Staged,
-    claims: Vec<Claim>,
-}
-
-/// What a transaction needs of a table that existed before it.
-struct Claim {
-    table: TableId,
-    layout: Arc<Layout>,
-    /// It alters or drops the table, and so tolerates no other write.
-    exclusive: bool,
-    /// The rows that it updates or deletes.
-    rows: RowSet,
-    /// The rows that bring in keys.
-    keyed: Vec<Frame>,
-    keys: OnceLock<Keys>,
+    pub(super) claims: Vec<Claim>,
 }
 
 impl Proposal {
-    pub(crate) fn empty() -> Self {
-        Self { base: 0, changes: Arc::default(), staged: Staged::new(0), claims: Vec::new() }
+    /// A change that conflicts with nothing.
+    pub(crate) fn of(history: &History, change: Change) -> Self {
+        Self {
+            id: history.environment.uuid(),
+            checked: AtomicU64::new(0),
+            changes: Arc::new(vec![change]),
+            staged: Staged::new(history),
+            claims: Vec::new(),
+        }
     }
 
-    /// The difference between `base` and `draft`.
+    /// The difference between `base` and `draft`. Its external blobs are stored on return.
     pub(crate) fn new<'a>(
         history: &'a Arc<History>,
         base: &'a Catalog,
@@ -76,7 +68,7 @@ impl Proposal {
             let created = new.iter().filter(|(key, name)| old.get(*key) != Some(name));
             changes.extend(created.map(|(_, name)| Change::CreateSchema(name.clone())));
 
-            let (mut staged, mut claims) = (Staged::new(base.version), Vec::new());
+            let (mut staged, mut claims) = (Staged::new(history), Vec::new());
             for (&id, &sets_key) in &draft.touched {
                 let (before, after) = (base.tables.get(&id), draft.catalog.tables.get(&id));
                 let definition = match (before, after) {
@@ -91,7 +83,7 @@ impl Proposal {
                 };
                 let (write, keyed) = match after {
                     Some(table) => {
-                        let source = Source {
+                        let source = TableVersion {
                             history: history.clone(),
                             version: base.version,
                             table: table.clone(),
@@ -100,125 +92,38 @@ impl Proposal {
                     }
                     None => Default::default(),
                 };
-                let writes = write != Write::default();
+                let writes = write != RowChanges::default();
                 if let Some(before) = before.filter(|_| writes || definition.is_some()) {
                     let (layout, rows) = (before.layout.clone(), write.touched());
-                    claims.push(Claim {
-                        table: id,
-                        layout,
-                        exclusive: definition.is_some(),
-                        rows,
-                        keyed,
-                        keys: OnceLock::new(),
-                    });
+                    claims.push(Claim::new(id, layout, definition.is_some(), rows, keyed));
                 }
                 changes.extend(definition);
                 changes.extend(writes.then_some(Change::Write(id, write)));
             }
             check_size(staged.bytes())?;
-            Ok(Self { base: base.version, changes: Arc::new(changes), staged, claims })
+            staged.upload(history).await?;
+            let (id, checked) = (history.environment.uuid(), AtomicU64::new(base.version));
+            Ok(Self { id, checked, changes: Arc::new(changes), staged, claims })
         })
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.changes.is_empty()
     }
-
-    /// Checks against what was stored after the transaction began, up to `head`.
-    /// Names are checked by applying the changes.
-    pub(super) async fn check(&self, history: &Arc<History>, head: &Catalog) -> Result<()> {
-        let mut raced = Vec::new();
-        for claim in &self.claims {
-            let Some(table) = head.tables.get(&claim.table) else {
-                return Err(claim.lost("was dropped"));
-            };
-            if table.altered > self.base {
-                return Err(claim.lost("was altered"));
-            } else if table.written <= self.base {
-                continue;
-            } else if claim.exclusive {
-                return Err(claim.lost("was written to"));
-            }
-            if !claim.keyed.is_empty() {
-                let source = Source {
-                    history: history.clone(),
-                    version: head.version,
-                    table: table.clone(),
-                };
-                if let (Some(key), _) = claim.keys()?.find_in(source, &claim.rows).await? {
-                    return Err(claim.lost(&format!("was given the primary key \"{key}\"")));
-                }
-            }
-            raced.extend((!claim.rows.is_empty()).then_some((claim, table.written)));
-        }
-
-        let end = raced.iter().map(|(_, written)| written + 1).max().unwrap_or(0);
-        let mut next = self.base + 1;
-        while next < end {
-            let page = history.log(next..end).await?.ok_or(Error::SnapshotTooOld)?;
-            next += page.len() as u64;
-            for change in page.iter().flat_map(|record| record.changes.iter()) {
-                if let Change::Write(id, write) = change
-                    && let Some((claim, _)) = raced.iter().find(|(claim, _)| claim.table == *id)
-                {
-                    claim.check_rows(&write.touched())?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Checks against a commit that goes into the same batch, just before this one.
-    pub(super) fn check_beside(&self, earlier: &Self) -> Result<()> {
-        for claim in &self.claims {
-            let Some(rival) = earlier.claims.iter().find(|c| c.table == claim.table) else {
-                continue;
-            };
-            if claim.exclusive || rival.exclusive {
-                return Err(claim.lost("was changed"));
-            }
-            claim.check_rows(&rival.rows)?;
-            if !claim.keyed.is_empty() && claim.keys()?.overlaps(rival.keys()?) {
-                return Err(claim.lost("was given the same primary key"));
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Claim {
-    fn lost(&self, how: &str) -> Error {
-        conflict(format_args!("table {} {how}", self.layout.name()))
-    }
-
-    fn check_rows(&self, theirs: &RowSet) -> Result<()> {
-        if self.rows.intersects(theirs) {
-            return Err(self.lost("had the same row updated or deleted"));
-        }
-        Ok(())
-    }
-
-    /// Built only when there is a rival, which a bulk load seldom has.
-    fn keys(&self) -> Result<&Keys> {
-        match self.keys.get() {
-            Some(keys) => Ok(keys),
-            None => Keys::of(&self.layout, &self.keyed).map(|keys| self.keys.get_or_init(|| keys)),
-        }
-    }
 }
 
 /// Encodes the rows that the draft in `source` has and `before` lacks. Also
 /// returns those of them that bring in keys.
 async fn stage_rows(
-    source: &Source,
+    source: &TableVersion,
     before: Option<&Table>,
     sets_key: bool,
     staged: &mut Staged,
-) -> Result<(Write, Vec<Frame>)> {
+) -> Result<(RowChanges, Vec<Frame>)> {
     let (table, layout) = (&source.table, source.layout());
     let columns = layout.positions();
     let stored = 0..before.map_or(0, |before| before.next_row);
-    let mut write = Write::default();
+    let mut write = RowChanges::default();
     let mut keyed = Vec::new();
     if let Some(before) = before.filter(|before| !Arc::ptr_eq(&before.deleted, &table.deleted)) {
         write.deleted = table.deleted.within(&stored).difference(&before.deleted);
@@ -248,7 +153,7 @@ async fn stage_rows(
 
 /// Lets the caller interrupt a large commit, without slowing a small one.
 async fn pause(staged: &Staged) {
-    if staged.blobs.len() % 16 == 15 {
+    if staged.len() % 16 == 15 {
         yield_now().await;
     }
 }
