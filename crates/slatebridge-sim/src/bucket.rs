@@ -1,7 +1,7 @@
 //! The stored objects. Each operation is one atomic step, and every write of a cell is checked.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{DefaultHasher, Hasher};
 use std::time::SystemTime;
 
 use bytes::Bytes;
@@ -32,16 +32,20 @@ pub struct Bucket {
     if_match_creates: bool,
     /// The number of entries that have been written.
     pub entries: u64,
-    /// The last entry whose cell has been given to something else.
-    pub overwritten: u64,
     /// How far the log is folded, if the scenario keeps count.
     pub folded: Option<u64>,
+}
+
+pub fn digest(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
 }
 
 impl Bucket {
     pub fn new(ring: u64, plant: Option<Plant>, if_match_creates: bool) -> Self {
         let objects = BTreeMap::new();
-        Self { objects, ring, plant, if_match_creates, entries: 0, overwritten: 0, folded: None }
+        Self { objects, ring, plant, if_match_creates, entries: 0, folded: None }
     }
 
     pub fn check_condition(&self, path: &Path, mode: &PutMode) -> Result<()> {
@@ -70,12 +74,11 @@ impl Bucket {
             self.check_condition(path, &options.mode)?;
         }
         // As on S3, the same content has the same ETag.
-        let mut hasher = DefaultHasher::new();
-        match &cell {
-            Some(cell) if planted(Plant::ETagIgnoresThePosition) => cell.payload.hash(&mut hasher),
-            _ => bytes.hash(&mut hasher),
-        }
-        let e_tag = Some(format!("\"{:x}\"", hasher.finish()));
+        let content = match &cell {
+            Some(cell) if planted(Plant::ETagIgnoresThePosition) => &cell.payload,
+            _ => &bytes,
+        };
+        let e_tag = Some(format!("\"{:x}\"", digest(content)));
         let deletes = planted(Plant::TrimByDeleting) && cell.as_ref().is_some_and(|c| !c.is_entry);
         if let Some(cell) = &cell {
             self.check_cell(cell);
@@ -106,7 +109,6 @@ impl Bucket {
         require!(replaced < self.entries.max(1), "the newest entry, {replaced}, was overwritten");
         let is_folded = self.folded.is_none_or(|folded| replaced <= folded);
         require!(is_folded, "entry {replaced} was overwritten before its fold");
-        self.overwritten = self.overwritten.max(replaced);
     }
 
     pub fn get(&self, path: &Path, options: &GetOptions) -> Result<GetResult> {

@@ -21,7 +21,7 @@ use slatebridge::object_store::{
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::bucket::Bucket;
+use crate::bucket::{Bucket, digest};
 use crate::cell;
 use crate::plant::Plant;
 use crate::world::{World, must, require};
@@ -119,7 +119,7 @@ impl Client {
         self.0.killed.notify_one();
     }
 
-    /// The requests since the last call.
+    /// The requests that were answered since the last call.
     pub fn take_requests(&self) -> Vec<String> {
         std::mem::take(&mut self.0.life.lock().requests)
     }
@@ -148,6 +148,12 @@ impl Client {
         world.pause(if world.strikes(world.faults.slow) { SLOW } else { world.latency }).await;
     }
 
+    async fn answer(&self, what: String) {
+        self.travel().await;
+        self.run().await;
+        self.0.life.lock().requests.push(what);
+    }
+
     fn carry_out<T>(&self, what: &str, step: &impl Fn(&mut Bucket) -> Result<T>) -> Result<T> {
         let result = step(&mut self.0.world.bucket.lock());
         match &result {
@@ -160,16 +166,15 @@ impl Client {
 
     async fn read<T>(&self, what: String, step: impl Fn(&mut Bucket) -> Result<T>) -> Result<T> {
         if let Some(copy) = &self.0.copy {
+            self.0.life.lock().requests.push(what);
             return step(&mut copy.lock());
         }
         self.run().await;
-        self.0.life.lock().requests.push(what.clone());
         self.travel().await;
         let fails = self.0.world.strikes(self.0.world.faults.failure);
         let result =
             if fails { Err(failure("the request failed")) } else { self.carry_out(&what, &step) };
-        self.travel().await;
-        self.run().await;
+        self.answer(what).await;
         result
     }
 
@@ -181,9 +186,9 @@ impl Client {
     {
         require!(!self.0.read_only, "the read-only process {} sent {what}", self.0.name);
         self.run().await;
-        self.0.life.lock().requests.push(what.clone());
-        let client = self.clone();
+        let (client, sending) = (self.clone(), what.clone());
         let sent = tokio::spawn(async move {
+            let what = sending;
             let (world, faults) = (client.0.world.clone(), &client.0.world.faults);
             client.travel().await;
             if world.strikes(faults.failure) {
@@ -212,8 +217,7 @@ impl Client {
             }
         });
         let result = must(sent.await);
-        self.travel().await;
-        self.run().await;
+        self.answer(what).await;
         result
     }
 }
@@ -227,8 +231,7 @@ impl ObjectStore for Client {
         options: PutOptions,
     ) -> Result<PutResult> {
         let (world, path, mut bytes) = (self.0.world.clone(), path.clone(), Bytes::from(payload));
-        let mut what =
-            format!("PUT {path} ({} bytes, {:08x})", bytes.len(), crc32fast::hash(&bytes));
+        let mut what = format!("PUT {path} ({} bytes, {:08x})", bytes.len(), digest(&bytes) as u32);
         if cell::is_cell(path.as_ref()) {
             let cell::Cell { position, is_entry, tickets, payload } = cell::parse(&bytes);
             let kind = if !is_entry {

@@ -17,6 +17,8 @@ use crate::world::{World, fail, must, require};
 
 const TRANSACTIONS: u64 = 6;
 const WORK: Duration = Duration::from_millis(50);
+/// One dates the last garbage, one deletes it, and one finds the orphans that this has made sure.
+const SWEEPS: u32 = 3;
 /// Longer than any run.
 const FOR_EVER: Duration = Duration::from_secs(24 * 3600);
 
@@ -46,8 +48,16 @@ pub async fn run(world: &Arc<World>) {
         run.audit().await;
     };
     futures::join!(processes, run.live_in_format_1(), audit);
-    run.finish().await;
-    run.audit().await;
+    let is_swept = run.finish().await;
+    let needed = run.audit().await;
+    for object in world.bucket.lock().list(&"blobs".into()) {
+        let is_needed = needed.contains(&format!("GET {}", object.location));
+        require!(
+            is_needed || !is_swept,
+            "{} is garbage, and outlasts every sweep",
+            object.location
+        );
+    }
 }
 
 impl Run {
@@ -199,26 +209,30 @@ impl Run {
 
     /// Opens a copy of the bucket as it is at one instant. With or without `snapshot`, it must
     /// hold every commit: what has left the ring is in SlateDB, and so is every blob.
-    async fn audit(&self) {
+    /// Returns the requests that reading it all took.
+    async fn audit(&self) -> Vec<String> {
         let (mut copy, promised) =
             (self.world.bucket.lock().clone(), self.world.ledger.lock().promised());
         if self.world.ledger.lock().acknowledged() == 0 {
-            return;
+            return Vec::new();
         }
         if self.world.chance(0.7) {
             copy.delete(&"snapshot".into());
         }
+        let client = Client::of_copy(&self.world, copy);
         let audit = async {
-            let store = self.open(&Client::of_copy(&self.world, copy)).await?;
+            let store = self.open(&client).await?;
             let contents = workload::read(&store.begin().await?, &self.intents).await?;
             store.close().await.map(|()| contents)
         };
         let contents = audit.await.unwrap_or_else(|error| fail(format_args!("the audit: {error}")));
         self.world.ledger.lock().observe(&contents.journal, promised);
+        client.take_requests()
     }
 
     /// With no faults and no rivals, everything can be settled, and commits are cheap.
-    async fn finish(&self) {
+    /// True if it has also given all garbage the time to go.
+    async fn finish(&self) -> bool {
         let client = Client::new(&self.world, "last".into(), false);
         let store = must(self.open(&client).await);
         for (commit, token) in std::mem::take(&mut *self.in_doubt.lock()) {
@@ -250,7 +264,15 @@ impl Run {
                 "{token} landed, but is {outcome:?}"
             );
         }
+        let sweeps = self.retention < FOR_EVER && self.world.chance(0.3);
+        for _ in 0..if sweeps { SWEEPS } else { 0 } {
+            sleep(self.retention * 2 + Duration::from_secs(2)).await;
+            // Settling appends an entry, which shows the store's time.
+            let never_sent = must(format!("{}-{:032}", u32::MAX, 0).parse());
+            require!(must(store.outcome(never_sent).await) == Outcome::NotLanded, "it landed");
+            must(store.fold().await);
+        }
         must(store.close().await);
-        client.kill();
+        sweeps
     }
 }
