@@ -17,6 +17,7 @@ import 'just/dotnet.just'
 import 'just/jobs.just'
 import 'just/fuzz.just'
 import 'just/compatibility.just'
+import 'just/simulate.just'
 import 'just/bench.just'
 import 'just/licenses.just'
 import 'just/zuul.just'
@@ -32,7 +33,7 @@ default:
 
 # Lint, then run every test that needs no container
 [group('test')]
-test: lint test-api test-rust test-pipeline test-duckdb test-compatibility test-dotnet test-fuzz test-licenses test-zuul
+test: lint test-api test-rust test-simulator test-pipeline test-duckdb test-compatibility test-dotnet test-fuzz test-licenses test-zuul
 
 # Run the Rust tests
 [group('test')]
