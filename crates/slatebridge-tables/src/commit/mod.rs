@@ -216,7 +216,9 @@ impl Committer {
                 group.publish(mark);
                 drop(turn);
                 self.maintenance.consider(group.written(), group.has_requests());
-                self.maintenance.snapshots.landed(claims_snapshot).await;
+                if group.has_requests() {
+                    self.maintenance.snapshots.landed(claims_snapshot).await;
+                }
                 self.maintenance.await_overdue_fold().await;
                 group.answer(&self.queue);
                 return Ok(true);

@@ -22,10 +22,19 @@ const TINY_BYTES: usize = 8 << 10;
 const BUDGET_BYTES: usize = 32 << 20;
 
 pub(super) fn is_due(table: &Table) -> bool {
+    has_pieces(table, LOOSE_PIECES)
+}
+
+/// Whether it is worth an entry of its own. The next commit takes a lesser merge along.
+pub(super) fn is_pressing(table: &Table) -> bool {
+    has_pieces(table, LOOSE_PIECES * 3 / 2)
+}
+
+fn has_pieces(table: &Table, pieces: usize) -> bool {
     let patched: u64 = table.patches.iter().map(|(_, patch)| u64::from(patch.segment.rows)).sum();
     let waste = table.deleted.len() + patched;
-    table.recent.len() + table.patches.len() >= LOOSE_PIECES
-        || table.deleted.runs().len() >= LOOSE_PIECES
+    table.recent.len() + table.patches.len() >= pieces
+        || table.deleted.runs().len() >= pieces
         || waste > 1024 + table.rows / 8
 }
 

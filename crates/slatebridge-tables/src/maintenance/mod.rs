@@ -241,16 +241,17 @@ impl Maintenance {
 
     /// Starts the last snapshot, and waits for the fold in progress.
     pub(crate) async fn begin_closing(&mut self) {
-        if self.has_committed {
-            self.snapshots.begin_closing();
-        }
+        self.snapshots.begin_closing();
         self.collect_fold().await;
     }
 
-    /// Waits for the merges that are due, and says whether a chore is ready.
+    /// Waits for the merges that are due, and says whether a chore should delay the close.
     pub(crate) async fn ready(&mut self) -> bool {
         self.plan_merges([]);
         self.collect_merges().await;
+        let tables = &self.history.latest().tables;
+        let is_pressing = |id| tables.get(&id).is_some_and(|table| merge::is_pressing(table));
+        self.ready.retain(|chore| chore.change.written().is_none_or(is_pressing));
         self.due = Instant::now();
         self.has_overdue()
     }

@@ -45,12 +45,13 @@ pub(crate) enum Urgency {
 pub(crate) struct Snapshots {
     history: Arc<History>,
     writing: Option<AbortOnDropHandle<()>>,
-    is_first: bool,
+    /// How many entries with commits this process has appended.
+    entries: u64,
 }
 
 impl Snapshots {
     pub(super) fn new(history: Arc<History>) -> Self {
-        Self { history, writing: None, is_first: true }
+        Self { history, writing: None, entries: 0 }
     }
 
     /// Whether the next entry should claim the snapshot. The process may exit as soon as its
@@ -59,17 +60,18 @@ impl Snapshots {
         if self.writing.as_ref().is_some_and(|writing| !writing.is_finished()) {
             return false;
         }
-        let urgency = if self.is_first { Urgency::LastChance } else { Urgency::Background };
+        let urgency = if self.entries == 0 { Urgency::LastChance } else { Urgency::Background };
         let is_due = is_due(&self.history, urgency);
-        if is_due && self.is_first {
+        if is_due && self.entries == 0 {
             self.start(urgency);
         }
         is_due
     }
 
-    /// Follows an entry that has landed.
+    /// Follows an entry with commits that has landed.
     pub(crate) async fn landed(&mut self, claimed: bool) {
-        if std::mem::take(&mut self.is_first) {
+        self.entries += 1;
+        if self.entries == 1 {
             self.finish().await;
         } else if claimed {
             self.start(Urgency::Background);
@@ -83,6 +85,9 @@ impl Snapshots {
     }
 
     pub(super) fn begin_closing(&mut self) {
+        if self.entries < 2 {
+            return;
+        }
         let (history, earlier) = (self.history.clone(), self.writing.take());
         let last = async move {
             if let Some(earlier) = earlier {

@@ -98,3 +98,21 @@ async fn opening_loads_no_rows_and_scans_stay_within_the_cache_limit() {
     assert!(rows(&txn).await == all);
     assert!((cache_bytes / 2..=cache_bytes).contains(&store.cached_bytes()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_job_of_one_commit_never_opens_slatedb_and_closes_without_a_request() {
+    let place = Place::with_rows(&[]).await;
+    for id in 0..100 {
+        let (store, faults) = place.open_watched(Options::default()).await;
+        commit_row(&store, id).await;
+        assert_eq!(stored_rows(&store).await.len(), id as usize + 1);
+        let requests = take_requests(&faults);
+        let is_cheap =
+            |r: &String| r.contains(" log") || r.ends_with(" snapshot") || r == "LIST manifest";
+        assert!(requests.len() <= 32 && requests.iter().all(is_cheap), "{requests:?}");
+        store.close().await.unwrap();
+        assert_eq!(take_requests(&faults), [""; 0]);
+    }
+    let txn = place.open().await.begin_cached();
+    assert!(txn.scan(t(&txn), ScanRequest::default()).await.unwrap().parts() <= 33);
+}
