@@ -54,7 +54,7 @@ impl Engine {
             store.watch_sorted_files(settings.object_store_cache_options.root_folder.is_some());
         // SlateDB starts its tasks before it replays, and an abandoned open would leave them.
         let abandoned = objects.cut_off().clone().drop_guard();
-        let l0_limit = settings.l0_max_ssts;
+        let l0_limit = settings.l0_max_ssts.min(settings.l0_max_ssts_per_key);
         let mut builder = Db::builder(store.root(), objects.clone())
             .with_settings(settings)
             .with_db_cache(config.new_cache(), 0)
@@ -91,8 +91,12 @@ impl Engine {
     /// Refuses a commit that would end up waiting for a compaction that cannot succeed.
     pub(crate) fn check_room(&self) -> Result<()> {
         let damage = self.store.compaction_damage().lock().clone();
-        let is_full = |_: &Error| self.status.borrow().current_manifest.l0().len() >= self.l0_limit;
-        damage.filter(is_full).map_or(Ok(()), Err)
+        damage.filter(|_| self.is_full(&self.status.borrow())).map_or(Ok(()), Err)
+    }
+
+    /// Whether SlateDB writes no further sorted file until a compaction has made room.
+    pub(crate) fn is_full(&self, status: &DbStatus) -> bool {
+        status.current_manifest.l0().len() >= self.l0_limit
     }
 
     /// SlateDB keeps no cause for having stopped.

@@ -52,6 +52,9 @@ pub(super) type Found = BTreeMap<u64, Option<Commits>>;
 
 /// The WAL's end, and the objects that are missing but can only have been fences.
 pub(super) fn check(found: &Found, expected: Expected) -> Result<(WalEnd, Vec<u64>)> {
+    if [expected.flushed.0, expected.written, expected.sealed.last].contains(&u64::MAX) {
+        return Err(Error::damaged(Series::Manifest.folder(), "names an impossible WAL object"));
+    }
     let (mut last_commit, mut seq) = expected.flushed;
     let (mut before, mut fences) = (None::<Commits>, Vec::new());
     for (&id, commits) in found {
@@ -83,7 +86,9 @@ pub(super) fn check(found: &Found, expected: Expected) -> Result<(WalEnd, Vec<u6
     let was_fence = |id: u64| id == 1 || id <= sealed.last;
     if let Some(&id) = absent.iter().find(|&&id| !was_fence(id)).or(absent.get(MAX_MISSING_FENCES))
     {
-        return Err(Error::damaged(Series::Wal.path(id), "is missing"));
+        let what = "is missing. It was the last commit or a fence: if it cannot be restored, \
+                    an empty object of that name lets the database open without it";
+        return Err(Error::damaged(Series::Wal.path(id), what));
     }
     fences.extend(absent);
     Ok((WalEnd { last_commit, last }, fences))
@@ -135,6 +140,12 @@ mod tests {
     fn after_the_last_commit_only_the_seal_vouches() {
         assert_eq!(judge("f1.f", (2, 3)), Ok(vec![3]));
         assert!(names("f1.f", (0, 0), 3) && names("f1ff", (3, 3), 3) && names("f1", (3, 4), 3));
+    }
+
+    #[test]
+    fn the_last_id_is_damage() {
+        let flushed = Expected { flushed: (u64::MAX, 0), ..Expected::default() };
+        assert!(check(&Found::new(), flushed).is_err());
     }
 
     #[test]

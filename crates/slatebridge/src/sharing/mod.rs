@@ -35,10 +35,9 @@ const WAL_MIN_AGE: Duration = Duration::from_secs(60);
 
 /// One process's access to a shared database. Making it sends no request.
 pub struct Shared {
-    /// As it was given.
-    location: Store,
-    /// Monitored, for every request.
     store: Store,
+    /// The same store, for every request.
+    monitored: Store,
     monitor: Monitor,
     config: Config,
     writer: Mutex<Option<Arc<Writer>>>,
@@ -63,8 +62,8 @@ impl Shared {
         }
         let (monitored, monitor) = Monitor::start(&store);
         Arc::new(Self {
-            location: store,
-            store: monitored,
+            store,
+            monitored,
             monitor,
             config,
             writer: Mutex::default(),
@@ -78,7 +77,7 @@ impl Shared {
 
     /// Where the database lives.
     pub fn store(&self) -> &Store {
-        &self.location
+        &self.store
     }
 
     /// The view at hand, which may be far behind.

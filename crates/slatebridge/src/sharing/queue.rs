@@ -43,7 +43,7 @@ pub(super) struct Ticket {
 impl Ticket {
     /// Joins the queue in `folder`, and waits until no one is ahead.
     pub(super) async fn wait_in(shared: &Shared, folder: &str) -> Result<Self> {
-        let (store, folder) = (shared.store.requests(), Path::from(folder));
+        let (store, folder) = (shared.monitored.requests(), Path::from(folder));
         let mut tickets = list(&store, &folder).await?;
         let mut rejoins = 0;
         loop {
@@ -62,18 +62,23 @@ impl Ticket {
     async fn join(shared: &Shared, folder: Path, tickets: &[ObjectMeta]) -> Result<Self> {
         let last = tickets.iter().filter_map(number).max();
         let number = last.map_or(0, |last| last.saturating_add(1));
-        let path = folder.clone().join(format!("{number:020}-{:016x}", shared.store.seed()));
+        let path = folder.clone().join(format!("{number:020}-{:016x}", shared.monitored.seed()));
         let left = CancellationToken::new();
         let lease = Arc::<Mutex<_>>::default();
         let ticket = Self {
-            store: shared.store.requests(),
+            store: shared.monitored.requests(),
             folder,
             path,
             lease: lease.clone(),
             behind: 0,
             _leave: left.clone().drop_guard(),
         };
-        shared.tasks.spawn(keep(shared.store.objects(), ticket.path.clone(), lease, left));
+        shared.tasks.spawn(keep(
+            shared.monitored.optional_objects(),
+            ticket.path.clone(),
+            lease,
+            left,
+        ));
         // Conditional, for a bucket that allows nothing else. There the heartbeats fail, which costs only speed.
         ticket.store.create(&ticket.path, "0".into()).await?;
         Ok(ticket)

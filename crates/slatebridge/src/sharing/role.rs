@@ -118,7 +118,7 @@ impl Role {
             let mut config = self.shared.config.clone();
             config.engine.compactor_options = None;
             config.engine.garbage_collector_options = None;
-            let db = Database::open(self.shared.store.clone(), &config).await?;
+            let db = Database::open(self.shared.monitored.clone(), &config).await?;
             let fence = db.engine.objects.wal.last_id();
             let writer = Arc::new(Writer { db, fence, settled: AtomicBool::new(false) });
             *self.shared.writer.lock() = Some(writer.clone());

@@ -66,7 +66,7 @@ impl Tail {
     pub fn poll(&mut self) -> BoxFuture<'_, Result<News>> {
         Box::pin(async move {
             let own_end = self.skip_own_writes();
-            let store = self.shared.store.requests();
+            let store = self.shared.monitored.requests();
             // What follows a writer's last object is a fence, and those are kept for
             // good. That vouches for this one object, and not for any beyond it.
             let probing = |position: Position| {
@@ -76,7 +76,7 @@ impl Tail {
             let mut position = self.position;
             let (mut writes, mut bytes, mut window) = (Vec::new(), 0, 1);
             loop {
-                let asked = self.shared.store.moment();
+                let asked = self.shared.monitored.moment();
                 let listed = !probing(position);
                 if listed {
                     let later = store.series(Series::Wal, position.wal).await?;

@@ -69,7 +69,7 @@ async fn run(shared: Arc<Shared>, due_at: usize, mut seen: watch::Receiver<Sight
 }
 
 async fn tidy(shared: &Shared, due_at: usize, collected: &mut Option<Instant>) -> Result<()> {
-    let (store, settings) = (&shared.store, &shared.config.engine);
+    let (store, settings) = (&shared.monitored, &shared.config.engine);
     let requests = store.requests();
     let is_due = async || -> Result<bool> {
         Ok(newest_manifest(&requests).await?.is_some_and(|manifest| manifest.l0().len() >= due_at))

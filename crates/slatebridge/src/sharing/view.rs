@@ -90,7 +90,7 @@ impl Frozen {
         let mut config = shared.config.clone();
         config.engine.manifest_poll_interval = NEVER;
         let opened = Instant::now();
-        let reader = Arc::new(Reader::follow(shared.store.clone(), &config).await?);
+        let reader = Arc::new(Reader::follow(shared.monitored.clone(), &config).await?);
         let position = Position { wal: reader.replayed.0, confirmed: Some(reader.replayed.1) };
         Ok(Self { reader, opened, position, tasks: shared.tasks.clone() })
     }

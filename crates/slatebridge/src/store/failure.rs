@@ -97,6 +97,11 @@ impl Failures {
         }
     }
 
+    /// An empty record for the same store.
+    pub(super) fn apart(&self) -> Self {
+        Self::new(self.remote.then(|| self.secrets.clone()))
+    }
+
     /// Whether a ranged read may have failed because the object is too short.
     pub(super) fn may_be_out_of_range(&self, error: &StoreError) -> bool {
         !Verb::Get.is_answered_by(error) && matches!(self.cause(error), Cause::Range | Cause::Disk)

@@ -35,6 +35,14 @@ fn was_absent<T>(created: object_store::Result<T>) -> object_store::Result<bool>
     }
 }
 
+impl Store {
+    /// For requests that only save time. Their failures end no open and explain no timeout.
+    #[doc(hidden)]
+    pub fn optional_objects(&self) -> Arc<dyn ObjectStore> {
+        Self { failures: Arc::new(self.failures.apart()), ..self.clone() }.objects()
+    }
+}
+
 impl Requests {
     pub(super) fn new(store: Store) -> Self {
         Self { objects: store.watch(), store }

@@ -142,7 +142,8 @@ impl Seen {
 
     /// Refuses every request from now on.
     pub(crate) fn condemn(&self, why: Error) {
-        log::error!("{}", self.verdict.get_or_init(|| why));
+        let verdict = self.verdict.get_or_init(|| why);
+        log::error!("{verdict}");
         self.end();
     }
 

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::engine::Engine;
-use crate::{Config, Result};
+use crate::{Config, Kind, Result};
 pub use collection::collect;
 pub use compaction::compact;
 pub(crate) use compaction::wait_after;
@@ -101,8 +101,7 @@ impl Work {
                 let last_round = tokio::select! {
                     biased;
                     Ok(()) = self.engine.await_status(|status| status.current_manifest.l0().len() >= due_at) => {
-                        self.compact().await;
-                        false
+                        !self.compact().await && self.closing.is_cancelled()
                     }
                     () = self.flushed.cancelled() => true,
                     () = sleep(self.collection_interval()) => false,
@@ -123,14 +122,27 @@ impl Work {
         }
     }
 
-    async fn compact(&self) {
-        let Some(options) = &self.config.engine.compactor_options else { return };
+    /// Whether it succeeded.
+    async fn compact(&self) -> bool {
+        let Some(options) = &self.config.engine.compactor_options else { return true };
         let compacted = async {
             compact(&self.engine.store, options).await?;
             Ok::<_, crate::Error>(self.engine.db.refresh_manifest().await?)
         };
-        if let Err(error) = compacted.await {
-            wait_after(&error).await;
+        let Err(error) = compacted.await else { return true };
+        tokio::select! {
+            biased;
+            _ = self.closing.run_until_cancelled(wait_after(&error)) => {}
+            () = self.stop_when_full(), if error.kind() == Kind::Corruption => {}
+        }
+        false
+    }
+
+    /// Commits that SlateDB already holds back for want of room would wait for ever.
+    async fn stop_when_full(&self) {
+        let _ = self.engine.await_status(|status| self.engine.is_full(status)).await;
+        if let (Err(damage), Some(seen)) = (self.engine.check_room(), self.engine.store.seen()) {
+            seen.condemn(damage);
         }
     }
 
