@@ -64,7 +64,9 @@ FROM client-base AS engine-base
 RUN apt-install.sh ccache g++ libc6-dev libcurl4-openssl-dev
 
 # A group's env.sh holds its variables, which come from the pins.
+# The jobs run here, and some need a process with a wrong clock.
 FROM client-base AS duckdb-base
+RUN apt-install.sh libfaketime
 COPY container/fetch.py container/pins.toml /opt/fetch/
 RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
     online.sh /opt/fetch/fetch.py install duckdb /opt/duckdb

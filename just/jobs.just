@@ -23,6 +23,12 @@ fencing: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
         {{ job }} fencing --s3 fixtures/jobs/test_fencing*.py
 
+# Delete, empty, truncate and flip each kind of object, and find whole data or named damage
+[group('jobs')]
+damage: released
+    SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
+        {{ job }} damage --s3 fixtures/jobs/test_damage.py
+
 # Put the store, the disk and the process through faults, and be told the truth
 [group('jobs')]
 faults: released
