@@ -3,8 +3,17 @@
 use slatebridge::object_store::{Error as StoreError, PutMode, UpdateVersion};
 use slatebridge::{Error, Kind, Result};
 
+use crate::Log;
 use crate::handle::Process;
 use crate::ring::FOLDER;
+
+impl Log {
+    /// Fails unless the store honours the conditional writes that a log needs. Every append
+    /// checks so; this is for a caller who must know before it commits itself to a log.
+    pub async fn check_store(&self) -> Result<()> {
+        self.process.guarded(self.process.probe()).await
+    }
+}
 
 impl Process {
     /// Sends two PUTs that must be refused, to an object that holds nothing of value.

@@ -88,6 +88,10 @@ impl Takeover<'_> {
             return Ok(None);
         }
 
+        if purpose != Purpose::Fence {
+            // Or the upgrade could leave a store that no release can write to.
+            history.log.check_store().await?;
+        }
         let writer = self.role.take_over().await?;
         let view = View::of_writer(writer.clone());
         let found = history.load_view(&view, &history.latest()).await?;

@@ -165,7 +165,7 @@ async fn write(history: &History, urgency: Urgency) -> Result<()> {
 }
 
 async fn overwrite(history: &History, bytes: Bytes) -> Result<()> {
-    let (objects, path) = (history.store.objects(), SNAPSHOT.into());
+    let (objects, path) = (history.store.optional_objects(), SNAPSHOT.into());
     match objects.put(&path, bytes.clone().into()).await.map_err(crate::Error::from) {
         // A bucket's policy may allow only conditional writes.
         Err(error) if error.kind() == Some(Kind::Permission) => {}

@@ -179,3 +179,13 @@ fn a_fold_that_is_killed_at_any_write_loses_nothing() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_store_that_takes_no_log_keeps_format_1() {
+    let place = stored(1).await;
+    let (store, faults) = place.open_watched(Options::default()).await;
+    faults.inject(Fault::Fail, |request| request.put && request.path.starts_with("log/"));
+    let txn = adding(&store, 0).await;
+    assert!(tokio::time::timeout(std::time::Duration::from_secs(30), txn.commit()).await.is_err());
+    assert_eq!((txn.fate(), is_upgraded(&place).await), (Fate::NotLanded, false));
+}
