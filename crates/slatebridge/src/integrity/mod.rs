@@ -8,3 +8,11 @@ mod wal;
 
 pub(crate) use inspection::{Inspection, inspect, no_checkpoint};
 pub(crate) use monitor::Monitor;
+
+impl crate::Store {
+    /// Checks for damage as an open does, without opening. False if there is no database.
+    #[doc(hidden)]
+    pub async fn inspect(&self) -> crate::Result<bool> {
+        Ok(inspect(self, None).await?.manifest.is_some())
+    }
+}
