@@ -62,6 +62,10 @@ impl Group {
         !self.accepted.is_empty()
     }
 
+    pub(super) fn claims_sweep(&self) -> bool {
+        self.chores.iter().any(|chore| chore.claims.is_some())
+    }
+
     /// Adds a commit, or notes why it is refused.
     pub(super) async fn consider(&mut self, request: Arc<Request>) {
         match self.check(&request).await {

@@ -73,14 +73,11 @@ impl Committer {
                 }
                 () = self.maintenance.overdue() => queue.drained().boxed(),
             };
-            let result = match self.round(unwanted).await {
-                Ok(()) => Ok(retry = Retry::default()),
-                Err(error) => retry.after(&self.history, error).await,
-            };
-            if let Err(error) = result {
+            if let Err(error) = self.round(unwanted).await {
+                let Err(error) = retry.after(&self.history, error).await else { continue };
                 queue.fail_all(&error);
-                retry = Retry::default();
             }
+            retry = Retry::default();
         }
         self.turn = None;
         let deadline = Instant::now() + self.history.config.timeout / 2;
@@ -89,12 +86,19 @@ impl Committer {
 
     /// Does the maintenance that is due, or a series of short-lived processes never would.
     async fn finish(&mut self) {
-        self.maintenance.begin_closing().await;
-        let _ = timeout_at(Instant::now() + PATIENCE, async {
-            while self.maintenance.ready().await && self.round(pending().boxed()).await.is_ok() {}
-        })
-        .await;
-        self.maintenance.finish().await;
+        self.maintenance.snapshots.begin_closing();
+        // The first pass may claim a sweep, of which the second then tells.
+        for _ in 0..2 {
+            self.maintenance.folds.wait().await;
+            let _ = timeout_at(Instant::now() + PATIENCE, async {
+                while self.maintenance.ready().await && self.round(pending().boxed()).await.is_ok()
+                {
+                }
+            })
+            .await;
+        }
+        self.maintenance.folds.wait().await;
+        self.maintenance.snapshots.finish().await;
     }
 
     /// Appends one entry with the waiting commits and any maintenance that is ready.
@@ -215,18 +219,22 @@ impl Committer {
             Ok(Appended::Landed(mark)) => {
                 group.publish(mark);
                 drop(turn);
-                self.maintenance.consider(group.written(), group.has_requests());
+                self.maintenance.consider(
+                    group.written(),
+                    group.has_requests(),
+                    group.claims_sweep(),
+                );
                 if group.has_requests() {
                     self.maintenance.snapshots.landed(claims_snapshot).await;
                 }
-                self.maintenance.await_overdue_fold().await;
+                self.maintenance.folds.wait_if_overdue().await;
                 group.answer(&self.queue);
                 return Ok(true);
             }
             Ok(Appended::Lost) => self.maintenance.give_back(group.abandon()),
             Ok(Appended::Full) => {
                 self.maintenance.give_back(group.abandon());
-                self.maintenance.note_full();
+                self.maintenance.folds.note_full();
             }
             // The commits stay in doubt, and the next attempt settles them.
             Ok(Appended::Gone) => {}

@@ -28,7 +28,7 @@ const BATCH_BYTES: usize = 32 << 20;
 #[derive(Clone)]
 pub(crate) struct Folder {
     history: Arc<History>,
-    retention: Duration,
+    pub(super) retention: Duration,
     running: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -70,27 +70,6 @@ impl Writer {
 impl Folder {
     pub(crate) fn new(history: Arc<History>, retention: Duration) -> Self {
         Self { history, retention, running: Arc::default() }
-    }
-
-    /// Whether, by this process's clock, garbage has waited long enough for a fold of its own.
-    pub(super) fn may_owe_sweep(&self) -> bool {
-        sweep::is_due(self.history.latest().horizon, self.history.environment.now(), self.retention)
-    }
-
-    /// With a wrong clock a sweep always seems due, so it is looked into no more often.
-    pub(super) fn sweep_interval(&self) -> Duration {
-        (self.retention / 8).min(Duration::from_secs(3600))
-    }
-
-    /// Folds if the store's clock agrees with [`Folder::may_owe_sweep`].
-    pub(super) async fn sweep_if_due(&self) -> Result<Option<Sweep>> {
-        let Checkpoint { mark, catalog } = self.history.checkpoint()?;
-        let now = self.history.log.written(mark.position).await?;
-        if sweep::is_due(catalog.horizon, now, self.retention) {
-            self.fold().await
-        } else {
-            Ok(None)
-        }
     }
 
     /// Folds, unless a rival does so first.

@@ -120,5 +120,5 @@ pub(super) async fn plan(history: &Arc<History>, catalog: &Catalog, id: TableId)
         purged: table.deleted.within(&(0..clean_below)),
     };
     staged.upload(history).await?;
-    Ok(Chore { change: Change::Merge(id, merge), staged, garbage })
+    Ok(Chore { change: Change::Merge(id, merge), staged, garbage, claims: None })
 }

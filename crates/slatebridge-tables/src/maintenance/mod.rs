@@ -4,7 +4,9 @@
 //! commit, so no commit waits for a second PUT. Only what earlier processes left
 //! undone is waited for, since a job may exit as soon as its commit is answered.
 
+mod chore;
 mod fold;
+mod folds;
 mod merge;
 mod snapshot;
 mod sweep;
@@ -15,19 +17,16 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::pending;
-use slatebridge::Kind;
-use slatebridge_log::Fold;
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Result;
 use crate::catalog::Catalog;
-use crate::catalog::horizon::Sweep;
-use crate::catalog::record::{Change, Garbage};
 use crate::catalog::table::TableId;
-use crate::commit::Staged;
 use crate::history::History;
+pub(crate) use chore::Chore;
 pub(crate) use fold::Folder;
+use folds::Folds;
 use snapshot::Snapshots;
 pub(crate) use snapshot::{Urgency, write_snapshot};
 
@@ -35,27 +34,8 @@ pub(crate) use snapshot::{Urgency, write_snapshot};
 pub(crate) const PATIENCE: Duration = Duration::from_secs(2);
 /// How long a prepared chore waits for a commit to travel with.
 const WAIT_FOR_COMMIT: Duration = Duration::from_secs(1);
-/// The least time between a fold and one that the log has not asked for, or the next try.
-const FOLD_REST: Duration = Duration::from_secs(1);
 /// One round of planning takes on no further table past this much new data.
 const PLANNED_BYTES: usize = 32 << 20;
-
-/// A change that alters no row.
-pub(crate) struct Chore {
-    pub(crate) change: Change,
-    pub(crate) staged: Staged,
-    /// Beyond the garbage that applying the change finds.
-    pub(crate) garbage: Vec<Garbage>,
-}
-
-impl Chore {
-    /// False if it has been overtaken.
-    pub(crate) fn fits(&self, tip: &Catalog) -> bool {
-        let Change::Merge(id, merge) = &self.change else { return true };
-        self.staged.outlasts(tip.horizon)
-            && tip.tables.get(id).is_some_and(|table| table.directory == merge.old_directory)
-    }
-}
 
 #[derive(Default)]
 struct Plan {
@@ -65,17 +45,11 @@ struct Plan {
 
 pub(crate) struct Maintenance {
     history: Arc<History>,
-    folder: Folder,
+    pub(crate) folds: Folds,
     pub(crate) snapshots: Snapshots,
     /// Tables that this process has written since it last planned.
     written: BTreeSet<TableId>,
     planning: Option<AbortOnDropHandle<Plan>>,
-    folding: Option<AbortOnDropHandle<Result<Option<Sweep>>>>,
-    /// No fold is started before this, and none just for a sweep before the next.
-    next_fold: Instant,
-    next_sweep: Instant,
-    /// The ring is full, or a fold has met damage: no commit goes on until one succeeds.
-    must_fold: bool,
     has_committed: bool,
     ready: Vec<Chore>,
     /// When the ready chores stop waiting for a commit.
@@ -84,31 +58,21 @@ pub(crate) struct Maintenance {
 
 impl Maintenance {
     pub(crate) fn new(history: &Arc<History>, folder: &Folder) -> Self {
-        let now = Instant::now();
         Self {
             history: history.clone(),
-            folder: folder.clone(),
+            folds: Folds::new(history.clone(), folder.clone()),
             snapshots: Snapshots::new(history.clone()),
             written: BTreeSet::new(),
             planning: None,
-            folding: None,
-            next_fold: now,
-            next_sweep: now,
-            must_fold: false,
             has_committed: false,
             ready: Vec::new(),
-            due: now,
+            due: Instant::now(),
         }
     }
 
     /// Does what cannot be left to the background, before a commit to `tables`.
     pub(crate) async fn make_up(&mut self, tables: Vec<TableId>) -> Result<()> {
-        if self.must_fold {
-            self.collect_fold().await;
-            let sweep = self.folder.make_room().await?;
-            self.add_sweep(sweep);
-            self.must_fold = false;
-        }
+        self.folds.fold_if_needed().await?;
         if !self.has_committed && self.planning.is_none() && self.ready.is_empty() {
             self.plan_merges(tables);
             let _ = timeout(PATIENCE, self.collect_merges()).await;
@@ -116,35 +80,16 @@ impl Maintenance {
         Ok(())
     }
 
-    pub(crate) fn note_full(&mut self) {
-        self.must_fold = true;
-    }
-
     /// Starts what is due after an entry of this process.
-    pub(crate) fn consider(&mut self, written: impl Iterator<Item = TableId>, commits: bool) {
+    pub(crate) fn consider(
+        &mut self,
+        written: impl Iterator<Item = TableId>,
+        commits: bool,
+        claims_sweep: bool,
+    ) {
         self.has_committed |= commits;
         self.plan_merges(written);
-        self.collect_fold().now_or_never();
-        let (now, folder) = (Instant::now(), self.folder.clone());
-        if self.folding.is_some() || now < self.next_fold {
-            return;
-        }
-        let task = if self.history.log.fold_due() != Fold::NotDue {
-            tokio::spawn(async move { folder.fold().await })
-        } else if commits && now >= self.next_sweep && folder.may_owe_sweep() {
-            self.next_sweep = now + folder.sweep_interval().max(FOLD_REST);
-            tokio::spawn(async move { folder.sweep_if_due().await })
-        } else {
-            return;
-        };
-        self.folding = Some(AbortOnDropHandle::new(task));
-    }
-
-    /// Waits for a fold that earlier processes claimed and did not finish.
-    pub(crate) async fn await_overdue_fold(&mut self) {
-        if self.history.log.fold_due() == Fold::Overdue {
-            let _ = timeout(self.history.config.timeout / 3, self.collect_fold()).await;
-        }
+        self.folds.consider(commits, claims_sweep);
     }
 
     fn plan_merges(&mut self, written: impl IntoIterator<Item = TableId>) {
@@ -172,28 +117,9 @@ impl Maintenance {
         }
     }
 
-    async fn collect_fold(&mut self) {
-        let Some(folding) = &mut self.folding else { return };
-        let result =
-            folding.await.unwrap_or_else(|panic| Err(slatebridge::Error::from(panic).into()));
-        self.folding = None;
-        match result {
-            Ok(sweep) => self.add_sweep(sweep),
-            Err(error) => {
-                log::warn!("a fold of the table store failed, and will be tried again: {error}");
-                self.must_fold |= error.kind() == Some(Kind::Corruption);
-                self.next_fold = Instant::now() + FOLD_REST;
-            }
-        }
-    }
-
-    fn add_sweep(&mut self, sweep: Option<Sweep>) {
-        let staged = Staged::new(&self.history);
-        self.add(sweep.map(|sweep| Chore {
-            change: Change::Sweep(sweep),
-            staged,
-            garbage: Vec::new(),
-        }));
+    fn collect_folds(&mut self) {
+        let chores = self.folds.take_chores();
+        self.add(chores);
     }
 
     fn add(&mut self, chores: impl IntoIterator<Item = Chore>) {
@@ -216,7 +142,7 @@ impl Maintenance {
     /// A chore that is ready now.
     pub(crate) fn take(&mut self) -> Option<Chore> {
         self.collect_merges().now_or_never();
-        self.collect_fold().now_or_never();
+        self.collect_folds();
         self.ready.pop()
     }
 
@@ -231,7 +157,8 @@ impl Maintenance {
     pub(crate) async fn overdue(&mut self) {
         self.collect_merges().await;
         if self.ready.is_empty() {
-            self.collect_fold().await;
+            self.folds.wait().await;
+            self.collect_folds();
         }
         if self.ready.is_empty() {
             pending::<()>().await;
@@ -239,14 +166,9 @@ impl Maintenance {
         sleep_until(self.due).await;
     }
 
-    /// Starts the last snapshot, and waits for the fold in progress.
-    pub(crate) async fn begin_closing(&mut self) {
-        self.snapshots.begin_closing();
-        self.collect_fold().await;
-    }
-
     /// Waits for the merges that are due, and says whether a chore should delay the close.
     pub(crate) async fn ready(&mut self) -> bool {
+        self.collect_folds();
         self.plan_merges([]);
         self.collect_merges().await;
         let tables = &self.history.latest().tables;
@@ -254,11 +176,6 @@ impl Maintenance {
         self.ready.retain(|chore| chore.change.written().is_none_or(is_pressing));
         self.due = Instant::now();
         self.has_overdue()
-    }
-
-    pub(crate) async fn finish(&mut self) {
-        self.collect_fold().await;
-        self.snapshots.finish().await;
     }
 }
 

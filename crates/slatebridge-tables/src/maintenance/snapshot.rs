@@ -84,7 +84,7 @@ impl Snapshots {
         self.writing = Some(AbortOnDropHandle::new(task));
     }
 
-    pub(super) fn begin_closing(&mut self) {
+    pub(crate) fn begin_closing(&mut self) {
         if self.entries < 2 {
             return;
         }
@@ -103,7 +103,7 @@ impl Snapshots {
     }
 
     /// Waits a little for the one that is being written.
-    pub(super) async fn finish(&mut self) {
+    pub(crate) async fn finish(&mut self) {
         if let Some(writing) = &mut self.writing
             && timeout(PATIENCE, writing).await.is_ok()
         {

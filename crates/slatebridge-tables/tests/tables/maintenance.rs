@@ -294,3 +294,20 @@ fn jobs_that_never_close_still_merge_fold_and_write_snapshots() {
         assert!(keys(&place, b"l").await >= 240);
     });
 }
+
+#[tokio::test]
+async fn of_many_processes_that_find_a_sweep_due_only_one_folds() {
+    let place = Place::with_rows(&many_rows(0)).await;
+    drop_t(&place.open().await).await;
+    tokio::time::sleep(Duration::from_millis(2400)).await;
+    let options = Options { retention: Duration::from_secs(1), ..Options::default() };
+    let (fences, mut stores) = (place.fences().await, Vec::new());
+    for _ in 0..6 {
+        stores.push(place.open_with(options.clone()).await.unwrap());
+    }
+    for store in &stores {
+        commit_schema(store).await;
+    }
+    futures::future::try_join_all(stores.iter().map(TableStore::close)).await.unwrap();
+    assert_eq!((place.fences().await, place.list("blobs").await), (fences + 1, vec![]));
+}
