@@ -235,7 +235,8 @@ impl Run {
     async fn finish(&self) -> bool {
         let client = Client::new(&self.world, "last".into(), false);
         let store = must(self.open(&client).await);
-        for (commit, token) in std::mem::take(&mut *self.in_doubt.lock()) {
+        let in_doubt = std::mem::take(&mut *self.in_doubt.lock());
+        for (commit, token) in in_doubt {
             self.settle(&client, &store, commit, token).await;
         }
         let mut was_lone = false;
