@@ -81,7 +81,7 @@ async fn an_append_that_loses_learns_of_the_winner() {
 async fn no_answer_to_a_put_loses_or_repeats_an_entry() {
     use Fault::{Conflict, Fail, Forbid, LoseReply, RefuseStored};
     let faults = [Conflict, RefuseStored, Fail, LoseReply, Forbid];
-    for site in [Site::memory(4), Site::folder(4).await] {
+    for site in [Site::memory(4), Site::folder(4).await, Site::own_folder(4)] {
         let mut caller = site.attach().await;
         for (number, pair) in (0..).zip(faults.iter().flat_map(|a| faults.map(|b| [*a, b]))) {
             site.traffic.fail(&pair);

@@ -72,7 +72,7 @@ async fn a_full_ring_takes_nothing_until_it_is_folded() {
 
 #[tokio::test]
 async fn expiry_erases_folded_payloads_once_and_spares_the_newest() {
-    for site in [Site::memory(16), Site::folder(16).await] {
+    for site in [Site::memory(16), Site::folder(16).await, Site::own_folder(16)] {
         let mut caller = site.attach().await;
         let mut marks = Vec::new();
         for number in 1..=6 {
@@ -104,7 +104,7 @@ async fn expiry_erases_folded_payloads_once_and_spares_the_newest() {
 #[tokio::test]
 async fn an_entry_is_dated_by_the_store() {
     let now = || std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
-    for site in [Site::memory(16), Site::folder(16).await] {
+    for site in [Site::memory(16), Site::folder(16).await, Site::own_folder(16)] {
         let mut caller =
             site.open_with(Options { clock: Arc::new(|| 0), ..site.options() }, ORIGIN);
         caller.read().await.unwrap();

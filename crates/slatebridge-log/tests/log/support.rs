@@ -177,6 +177,13 @@ impl Site {
         )
     }
 
+    /// A folder that the caller has made a store of.
+    pub fn own_folder(ring: u64) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let files = os::local::LocalFileSystem::new_with_prefix(&folder).unwrap();
+        Self::new(Store::new(Arc::new(files), "a/b".into()), ring, Some(folder))
+    }
+
     fn new(store: Store, ring: u64, _folder: Option<tempfile::TempDir>) -> Self {
         Self { store, ring, seeds: AtomicU64::new(1), traffic: Arc::default(), _folder }
     }

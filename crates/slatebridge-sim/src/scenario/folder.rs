@@ -34,8 +34,7 @@ pub fn run(world: &World) {
         let before = must(fs::read(&file));
         let Some(mut attempt) = attempts[process].take() else {
             let content = number.to_string().into_bytes();
-            let swap =
-                Swap::new(folder.path(), "cell", digest([&before[..]]), content.clone().into());
+            let swap = Swap::new(file.clone(), digest([&before[..]]), content.clone().into());
             attempts[process] = Some(Attempt { swap, expected: before, content, steps: 0 });
             continue;
         };

@@ -94,7 +94,7 @@ impl Store {
     /// neither acknowledge nor show what is not durable.
     pub fn new(objects: Arc<dyn ObjectStore>, prefix: Path) -> Self {
         let name = format!("{objects}/{prefix}");
-        Self::build(objects, prefix, name, None)
+        Self::build(folder::Folder::around(objects, &prefix), prefix, name, None)
     }
 
     /// SlateDB percent-encodes its root in some places and not in others, so it

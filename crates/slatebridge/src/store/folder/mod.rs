@@ -1,11 +1,10 @@
-//! A local folder as an object store, with `If-Match` for the objects of the commit log.
+//! `If-Match` for the objects of the commit log, where they are local files.
 
 pub mod swap;
 
-use std::fs::File;
+use std::fmt;
 use std::io::{self, Read};
-use std::path::PathBuf;
-use std::{fmt, time};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::StreamExt;
@@ -21,12 +20,15 @@ use tokio::task::spawn_blocking;
 
 use swap::{Swap, digest};
 
-/// Directly under `log/`, a GET and a PUT give the content's digest as the ETag, and
-/// a PUT can be conditional on it. All else is the plain file system, with fsync.
+/// For a file directly under `log/`, a GET gives the content's digest as the ETag, and a
+/// PUT can be conditional on it. Every other request passes through.
 #[derive(Debug)]
 pub(super) struct Folder {
-    files: LocalFileSystem,
+    files: Arc<dyn ObjectStore>,
     log: Path,
+    /// If so, a PUT gives the digest too. Otherwise the next that relies on its ETag is
+    /// refused, and the log reads the file.
+    is_surely_local: bool,
 }
 
 fn failed(error: io::Error) -> Error {
@@ -34,15 +36,35 @@ fn failed(error: io::Error) -> Error {
 }
 
 impl Folder {
-    /// Paths are absolute, and the database is at `root`.
+    /// The file system, with fsync. Paths are absolute, and the database is at `root`.
     pub(super) fn new(root: &Path) -> Self {
-        Self { files: LocalFileSystem::new().with_fsync(true), log: root.clone().join("log") }
+        let files = Arc::new(LocalFileSystem::new().with_fsync(true));
+        Self { is_surely_local: true, ..Self::around(files, root) }
     }
 
-    /// The file, if `location` is one of the log's.
-    fn log_file(&self, location: &Path) -> Option<PathBuf> {
-        let is_in_log = location.prefix_match(&self.log)?.count() == 1;
-        is_in_log.then(|| self.files.path_to_filesystem(location).ok())?
+    /// A store of the caller's, which may be a folder.
+    pub(super) fn around(files: Arc<dyn ObjectStore>, root: &Path) -> Self {
+        Self { files, log: root.clone().join("log"), is_surely_local: false }
+    }
+
+    fn is_in_log(&self, location: &Path) -> bool {
+        location.prefix_match(&self.log).is_some_and(|rest| rest.count() == 1)
+    }
+
+    /// Whether it was replaced, or `None` if it is no local file.
+    async fn replace(
+        &self,
+        location: &Path,
+        expected: String,
+        content: PutPayload,
+    ) -> Result<Option<bool>> {
+        let file = match self.files.get_opts(location, GetOptions::default()).await {
+            Err(Error::NotFound { .. }) => return Ok(Some(false)),
+            object => object?.payload,
+        };
+        let GetResultPayload::File(_, file) = file else { return Ok(None) };
+        let swap = Swap::new(file, expected, content);
+        spawn_blocking(|| swap.run()).await?.map(Some).map_err(failed)
     }
 }
 
@@ -54,59 +76,45 @@ impl ObjectStore for Folder {
         payload: PutPayload,
         options: PutOptions,
     ) -> Result<PutResult> {
-        let file = self.log_file(location);
-        let (Some(folder), Some(name)) =
-            (file.as_ref().and_then(|f| f.parent()), location.filename())
-        else {
+        if !self.is_in_log(location) {
             return self.files.put_opts(location, payload, options).await;
-        };
-        let e_tag = Some(digest(payload.iter().map(|part| &part[..])));
-        let PutMode::Update(expected) = options.mode else {
-            return Ok(PutResult {
-                e_tag,
-                ..self.files.put_opts(location, payload, options).await?
-            });
-        };
-        let swap = Swap::new(folder, name, expected.e_tag.unwrap_or_default(), payload);
-        if spawn_blocking(|| swap.run()).await?.map_err(failed)? {
-            return Ok(PutResult { e_tag, version: None, extensions: Default::default() });
         }
-        let source = "the file has changed, or another process is changing it".into();
-        Err(Error::Precondition { path: location.to_string(), source })
+        let (mode, e_tag) =
+            (options.mode.clone(), || Some(digest(payload.iter().map(|part| &part[..]))));
+        match (self.files.put_opts(location, payload.clone(), options).await, mode) {
+            (Ok(stored), _) if self.is_surely_local => Ok(PutResult { e_tag: e_tag(), ..stored }),
+            (Err(unable @ Error::NotImplemented { .. }), PutMode::Update(expected)) => {
+                let expected = expected.e_tag.unwrap_or_default();
+                if self.replace(location, expected, payload.clone()).await?.ok_or(unable)? {
+                    return Ok(PutResult {
+                        e_tag: e_tag(),
+                        version: None,
+                        extensions: Default::default(),
+                    });
+                }
+                let source = "the file has changed, or another process is changing it".into();
+                Err(Error::Precondition { path: location.to_string(), source })
+            }
+            (result, _) => result,
+        }
     }
 
     async fn get_opts(&self, location: &Path, options: GetOptions) -> Result<GetResult> {
         let is_whole = !options.head && options.range.is_none();
-        let Some(file) = self.log_file(location).filter(|_| is_whole) else {
-            return self.files.get_opts(location, options).await;
+        let object = self.files.get_opts(location, options.clone()).await?;
+        let mut file = match object.payload {
+            GetResultPayload::File(file, _) if is_whole && self.is_in_log(location) => file,
+            _ => return Ok(object),
         };
-        let read = move || -> io::Result<(Vec<u8>, time::SystemTime)> {
-            let (mut file, mut content) = (File::open(file)?, Vec::new());
-            file.read_to_end(&mut content)?;
-            Ok((content, file.metadata()?.modified()?))
+        let read = move || {
+            let mut content = Vec::new();
+            file.read_to_end(&mut content).map(|_| content)
         };
-        let (content, modified) =
-            spawn_blocking(read).await?.map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound | io::ErrorKind::IsADirectory => {
-                    Error::NotFound { path: location.to_string(), source: Box::new(error) }
-                }
-                _ => failed(error),
-            })?;
-        let meta = ObjectMeta {
-            location: location.clone(),
-            last_modified: modified.into(),
-            size: content.len() as u64,
-            e_tag: Some(digest([&content[..]])),
-            version: None,
-        };
+        let content = spawn_blocking(read).await?.map_err(failed)?;
+        let meta = ObjectMeta { e_tag: Some(digest([&content[..]])), ..object.meta };
         options.check_preconditions(&meta)?;
-        Ok(GetResult {
-            payload: GetResultPayload::Stream(stream::iter([Ok(content.into())]).boxed()),
-            range: 0..meta.size,
-            meta,
-            attributes: Default::default(),
-            extensions: Default::default(),
-        })
+        let payload = GetResultPayload::Stream(stream::iter([Ok(content.into())]).boxed());
+        Ok(GetResult { payload, meta, ..object })
     }
 
     async fn put_multipart_opts(
@@ -151,6 +159,6 @@ impl ObjectStore for Folder {
 
 impl fmt::Display for Folder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.files.fmt(f)
+        fmt::Display::fmt(&self.files, f)
     }
 }

@@ -6,11 +6,10 @@
 //! staged before either renamed, so the later to stage has removed the other's file, and
 //! one of the two renames fails.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use slatedb::object_store::PutPayload;
 
@@ -50,25 +49,20 @@ pub struct Swap {
     expected: String,
     content: PutPayload,
     /// How the names of all files staged for this target start.
-    prefix: OsString,
+    prefix: String,
     staged: PathBuf,
     rivals: Vec<PathBuf>,
 }
 
 impl Swap {
-    /// Plans to replace `name` in `folder`, if its [`digest`] is `expected`.
-    pub fn new(folder: &Path, name: &str, expected: String, content: PutPayload) -> Self {
+    /// Plans to replace `target`, if its [`digest`] is `expected`.
+    pub fn new(target: PathBuf, expected: String, content: PutPayload) -> Self {
+        let folder = target.with_file_name("");
+        let prefix = format!("{}.", target.file_name().unwrap_or_default().display());
         // Listings leave out a name that ends in `#` and digits.
-        let staged = format!("{name}.{}#0", uuid::Uuid::new_v4().simple());
-        Self {
-            folder: folder.into(),
-            target: folder.join(name),
-            expected,
-            content,
-            prefix: format!("{name}.").into(),
-            staged: folder.join(STAGING).join(staged),
-            rivals: Vec::new(),
-        }
+        let name = format!("{prefix}{}#0", uuid::Uuid::new_v4().simple());
+        let staged = folder.join(STAGING).join(name);
+        Self { folder, target, expected, content, prefix, staged, rivals: Vec::new() }
     }
 
     /// False if the content was another, or a rival got in the way.
@@ -100,8 +94,7 @@ impl Swap {
                 for file in fs::read_dir(staging)? {
                     let file = file?;
                     let name = file.file_name();
-                    let is_for_target =
-                        name.as_encoded_bytes().starts_with(self.prefix.as_encoded_bytes());
+                    let is_for_target = name.as_encoded_bytes().starts_with(self.prefix.as_bytes());
                     self.rivals.extend(
                         Some(file.path()).filter(|path| is_for_target && *path != self.staged),
                     );
