@@ -38,6 +38,10 @@ impl Error {
         ))
     }
 
+    pub(crate) fn no_manifest() -> Self {
+        Self::damaged("manifest/ is missing")
+    }
+
     /// The log reuses a cell only after its fold, so SlateDB has gone back.
     pub(crate) fn not_folded(position: u64) -> Self {
         Self::damaged(format!(

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use slatebridge::{Config, Store};
 use slatebridge_log::Turn;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::catalog::record::Change;
 use crate::commit::token::{Outcome, Token};
@@ -53,6 +54,7 @@ struct Inner {
     /// Absent when read-only.
     writing: Option<(Queue, Folder)>,
     max_staleness: Duration,
+    _inspecting: AbortOnDropHandle<()>,
 }
 
 impl Drop for Inner {
@@ -65,7 +67,14 @@ impl TableStore {
     /// Opens the table store in `store`, or creates it unless read-only. Opening
     /// one that exists changes nothing: one of format 1 is upgraded by its first commit.
     pub async fn open(store: Store, config: &Config, options: Options) -> Result<Self> {
-        Self::open_in(Environment::real(), store, config, options).await
+        Self::open_in(Environment::real(), store, config, options, true).await
+    }
+
+    /// For a host that calls [`begin`](Self::begin) next. The check for damage takes a round
+    /// trip more than the rest of an open, and is left to end during that call.
+    #[doc(hidden)]
+    pub async fn open_for_begin(store: Store, config: &Config, options: Options) -> Result<Self> {
+        Self::open_in(Environment::real(), store, config, options, false).await
     }
 
     /// For simulations: all ids come from the seed in `log`, and all wall time from its
@@ -77,7 +86,7 @@ impl TableStore {
         options: Options,
         log: slatebridge_log::Options,
     ) -> Result<Self> {
-        Self::open_in(Environment::simulated(log), store, config, options).await
+        Self::open_in(Environment::simulated(log), store, config, options, true).await
     }
 
     async fn open_in(
@@ -85,6 +94,7 @@ impl TableStore {
         store: Store,
         config: &Config,
         options: Options,
+        awaits_inspection: bool,
     ) -> Result<Self> {
         environment.log.read_only = options.read_only;
         let mut config = config.clone();
@@ -93,8 +103,13 @@ impl TableStore {
         config.cache_bytes = block_cache.max(MIN_BLOCK_CACHE) as u64;
         let cache = Cache::new(options.cache_bytes - block_cache);
         let history = Arc::new(History::new(store.clone(), config, cache, environment));
+        let inspecting = AbortOnDropHandle::new(tokio::spawn(history.clone().inspect_early()));
         let opening = async {
-            match (history.load().await?, options.read_only) {
+            let found = history.load().await?;
+            if awaits_inspection {
+                history.check_database().await?;
+            }
+            match (found, options.read_only) {
                 (true, true) => Ok(None),
                 (false, true) => {
                     Err(Error::NotFound(format!("there is no table store in {store}")))
@@ -111,14 +126,20 @@ impl TableStore {
             let folder = Folder::new(history.clone(), options.retention);
             (Committer::start(history.clone(), folder.clone(), turn), folder)
         });
-        Ok(Self(Arc::new(Inner { history, writing, max_staleness: options.max_staleness })))
+        Ok(Self(Arc::new(Inner {
+            history,
+            writing,
+            max_staleness: options.max_staleness,
+            _inspecting: inspecting,
+        })))
     }
 
     /// Begins a transaction that sees every commit acknowledged so far, by any
     /// process, apart from what [`Options::max_staleness`] allows.
     pub async fn begin(&self) -> Result<Transaction> {
         self.check_open()?;
-        self.0.history.refresh(self.0.max_staleness).await?;
+        let history = &self.0.history;
+        futures::try_join!(history.refresh(self.0.max_staleness), history.check_database())?;
         Ok(self.begin_cached())
     }
 

@@ -1,5 +1,6 @@
 // ATTACH.
 #include "catalog.hpp"
+#include "connection_state.hpp"
 #include "extension.hpp"
 #include "transaction.hpp"
 
@@ -89,7 +90,7 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &co
 	const auto secret_list = AsSettings(secret);
 	const auto threads = size_t(TaskScheduler::GetScheduler(context).NumberOfThreads());
 	const slate_attach attach {Text(url), options.access_mode == AccessMode::READ_ONLY, threads, Slice(option_list),
-	                           Slice(secret_list)};
+	                           Slice(secret_list), ConnectionState::Get(context).IsDuckLakes()};
 	return make_uniq<SlateCatalog>(db, context, info.path, attach);
 }
 

@@ -23,6 +23,7 @@ public:
 	//! `is_new`: the connection is only now being opened.
 	ConnectionState(ClientContext &context, bool is_new);
 
+	bool IsDuckLakes();
 	//! For one call made on behalf of this connection.
 	slate_probe Probe();
 
@@ -46,7 +47,6 @@ public:
 	using ClientContextState::TransactionRollback;
 
 private:
-	bool IsDuckLakes();
 	bool Interrupted() const;
 	void Enter();
 	void Leave();

@@ -139,6 +139,7 @@ typedef struct {
 	size_t threads;
 	slate_settings options; /* of the ATTACH statement */
 	slate_settings secret;  /* the fields of the S3 secret, if one matches */
+	bool begins_at_once;    /* a transaction follows, which can report damage in place of the attach */
 } slate_attach;
 
 slate_text slate_error_message(const slate_error *error);

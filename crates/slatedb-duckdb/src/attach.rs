@@ -23,6 +23,7 @@ struct Attach<'a> {
     threads: usize,
     options: Slice<'a, Setting<'a>>,
     secret: Slice<'a, Setting<'a>>,
+    begins_at_once: bool,
 }
 
 fn pairs<'a>(settings: &Slice<'a, Setting<'a>>) -> Result<Vec<(&'a str, &'a str)>> {
@@ -41,7 +42,10 @@ fn open(attach: &Attach, probe: Probe) -> Result<Attached> {
     let opening = async {
         let store = Store::connect(url, "", &config).await?;
         runtime.explain_timeouts(&store);
-        TableStore::open(store, &config, options).await
+        match attach.begins_at_once {
+            true => TableStore::open_for_begin(store, &config, options).await,
+            false => TableStore::open(store, &config, options).await,
+        }
     };
     match wait(&runtime, probe, opening) {
         Ok(tables) => Ok(Handle::new(tables, runtime)),

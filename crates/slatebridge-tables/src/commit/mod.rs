@@ -128,6 +128,7 @@ impl Committer {
 
     /// A turn and an entry for it, unless there turns out to be nothing to append.
     async fn prepare(&mut self) -> Result<Option<(Turn, Group)>> {
+        self.history.check_database().await?;
         if !self.history.is_anchored() {
             format1::take_over(&self.history, Purpose::Upgrade).await?;
         }

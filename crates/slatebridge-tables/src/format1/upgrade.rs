@@ -16,7 +16,7 @@ use futures::future::BoxFuture;
 use slatebridge::sharing::{Role, View};
 use slatebridge::slatedb::WriteBatch;
 use slatebridge_log::{Mark, Turn};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::catalog::Catalog;
 use crate::catalog::record::Record;
@@ -24,7 +24,7 @@ use crate::commit::Retry;
 use crate::format::v2::{Checkpoint, FOLD_KEY, FoldState};
 use crate::format::{self, CHECKPOINT_KEY, Format, MARKER_KEY};
 use crate::history::{History, stored_records};
-use crate::maintenance::{Urgency, write_snapshot};
+use crate::maintenance::{PATIENCE, Urgency, write_snapshot};
 use crate::{Error, Result};
 
 /// How often a process that waits for SlateDB's writer looks whether another has done the work.
@@ -124,7 +124,9 @@ impl Takeover<'_> {
             history.log.sync().await?;
             self.role.write(&writer, batch, bytes).await?;
             history.head.lock().is_anchored = true;
-            write_snapshot(history, Urgency::Background).await;
+            // Every attach inspects SlateDB, which takes longer with a WAL to read.
+            let flush = timeout(PATIENCE, writer.flush_memtable());
+            let _ = futures::join!(write_snapshot(history, Urgency::Background), flush);
         }
         Ok(turn)
     }

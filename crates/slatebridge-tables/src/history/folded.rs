@@ -64,9 +64,7 @@ impl History {
 
 fn must_exist(error: Error) -> Error {
     match error {
-        Error::Store(error) if error.code() == Code::NotFound => {
-            Error::damaged("manifest/ is missing")
-        }
+        Error::Store(error) if error.code() == Code::NotFound => Error::no_manifest(),
         other => other,
     }
 }

@@ -1,6 +1,8 @@
 //! Starting from the snapshot, or else from SlateDB.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use futures::future::BoxFuture;
 use slatebridge::Code;
@@ -19,17 +21,11 @@ impl History {
     /// Reads the store afresh. False if there is none, or it holds nothing at all.
     pub(crate) fn load(&self) -> BoxFuture<'_, Result<bool>> {
         Box::pin(async move {
-            let from_snapshot = async {
-                let age = self.load_snapshot().await?;
-                if age.is_some() {
-                    self.read_log(None).await?;
-                }
-                Ok(age)
-            };
-            let (age, has_manifest) = futures::try_join!(from_snapshot, self.has_manifest())?;
-            if age.is_some() && !has_manifest {
-                self.check_manifest().await?;
-            } else if age.is_none() && !self.load_without_snapshot().await? {
+            let age = self.load_snapshot().await?;
+            if age.is_some() {
+                self.skipped_database.store(true, SeqCst);
+                self.read_log(None).await?;
+            } else if !self.load_without_snapshot().await? {
                 return Ok(false);
             }
             // Claims in the entries since then may be of processes that died.
@@ -38,7 +34,27 @@ impl History {
         })
     }
 
+    /// Runs beside [`History::load`], so that [`History::check_database`] has less to wait for.
+    pub(crate) async fn inspect_early(self: Arc<Self>) {
+        let inspection = self.opens_database.run_until_cancelled(self.inspect());
+        self.closed.run_until_cancelled(inspection).await;
+    }
+
+    /// Checks SlateDB's objects for damage, until that has once succeeded.
+    fn inspect(&self) -> BoxFuture<'_, Result<()>> {
+        let inspect = || async {
+            if self.store.inspect().await? { Ok(()) } else { Err(Error::no_manifest()) }
+        };
+        Box::pin(async move { self.inspected.get_or_try_init(inspect).await.copied() })
+    }
+
+    /// Fails unless SlateDB was whole, even if the store was loaded without opening it.
+    pub(crate) async fn check_database(&self) -> Result<()> {
+        if self.skipped_database.load(SeqCst) { self.inspect().await } else { Ok(()) }
+    }
+
     async fn load_without_snapshot(&self) -> Result<bool> {
+        self.opens_database.cancel();
         let (mut follower, asked) = (self.follower.lock().await, Instant::now());
         let (mut found, has_entries) =
             futures::try_join!(self.load_database(&mut follower), self.has_numbered("log"))?;
@@ -56,19 +72,6 @@ impl History {
             false => self.note_checked(asked),
         }
         Ok(found)
-    }
-
-    async fn has_manifest(&self) -> Result<bool> {
-        self.has_numbered("manifest").await
-    }
-
-    /// A store is attached without opening SlateDB, which must be there all the same.
-    pub(crate) async fn check_manifest(&self) -> Result<()> {
-        if self.has_manifest().await? {
-            Ok(())
-        } else {
-            Err(Error::damaged("manifest/ is missing"))
-        }
     }
 
     /// Skips to the snapshot, if it is ahead. `None` if there is none that can be used.

@@ -9,6 +9,7 @@ mod objects;
 mod records;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -46,6 +47,11 @@ pub(crate) struct History {
     follower: tokio::sync::Mutex<Follower>,
     /// The head includes every commit acknowledged before this.
     checked: Mutex<Option<Instant>>,
+    /// Whether it was loaded from the snapshot, without opening SlateDB.
+    skipped_database: AtomicBool,
+    /// Cancelled when SlateDB is opened instead, which inspects it too.
+    opens_database: CancellationToken,
+    inspected: tokio::sync::OnceCell<()>,
 }
 
 impl History {
@@ -67,6 +73,9 @@ impl History {
             closed: CancellationToken::new(),
             head: Mutex::default(),
             checked: Mutex::default(),
+            skipped_database: AtomicBool::new(false),
+            opens_database: CancellationToken::new(),
+            inspected: Default::default(),
         }
     }
 

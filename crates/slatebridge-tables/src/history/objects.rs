@@ -68,7 +68,7 @@ impl History {
     }
 
     /// Whether `folder` has an object that is named by a number, as cells and manifests are.
-    pub(super) async fn has_numbered(&self, folder: &str) -> Result<bool> {
+    pub(crate) async fn has_numbered(&self, folder: &str) -> Result<bool> {
         let is_numbered = |object: &ObjectMeta| {
             let name = object.location.filename().unwrap_or_default();
             ready(name.trim_end_matches(".manifest").parse::<u64>().is_ok())

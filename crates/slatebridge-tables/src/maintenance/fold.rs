@@ -96,7 +96,9 @@ impl Folder {
             let history = &self.history;
             history.log.check()?;
             // Opening would create what is missing.
-            history.check_manifest().await?;
+            if !history.has_numbered("manifest").await? {
+                return Err(Error::no_manifest());
+            }
             let db = Database::open(history.store.clone(), &history.config).await?;
             let mut writer = Writer { db, batch: WriteBatch::new(), bytes: 0 };
             let result = self.fold_into(&mut writer).await;

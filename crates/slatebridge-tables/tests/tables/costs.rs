@@ -107,9 +107,8 @@ async fn a_job_of_one_commit_never_opens_slatedb_and_closes_without_a_request() 
         commit_row(&store, id).await;
         assert_eq!(stored_rows(&store).await.len(), id as usize + 1);
         let requests = take_requests(&faults);
-        let is_cheap =
-            |r: &String| r.contains(" log") || r.ends_with(" snapshot") || r == "LIST manifest";
-        assert!(requests.len() <= 32 && requests.iter().all(is_cheap), "{requests:?}");
+        let is_cheap = |r: &String| !r.contains(" compacted/") && !r.contains(" wal/");
+        assert!(requests.len() <= 36 && requests.iter().all(is_cheap), "{requests:?}");
         store.close().await.unwrap();
         assert_eq!(take_requests(&faults), [""; 0]);
     }

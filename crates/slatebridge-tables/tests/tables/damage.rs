@@ -125,3 +125,18 @@ async fn a_fold_that_meets_damage_stops_commits_and_creates_nothing() {
     assert_fails!(results.pop().unwrap(), Error::Store(_), "manifest/ is missing");
     assert!(place.list("manifest").await.is_empty());
 }
+
+#[tokio::test]
+async fn a_store_that_lacks_a_sorted_file_takes_no_commit_even_if_the_snapshot_has_every_row() {
+    let whole = Place::with_rows(&[(1, 0)]).await;
+    let place = whole.copy(|name| !name.starts_with("compacted/")).await;
+    let before = place.list("").await;
+    assert_fails!(place.open_with(Options::default()).await, Error::Store(_), "compacted/");
+    let store = TableStore::open_for_begin(place.store(), &place.config, Options::default()).await;
+    let store = store.unwrap();
+    assert_fails!(store.begin().await, Error::Store(_), "compacted/");
+    let txn = store.begin_cached();
+    insert(&txn, &[(2, 0)]).await.unwrap();
+    assert_fails!(txn.commit().await, Error::Store(_), "compacted/");
+    assert_eq!(place.list("").await, before);
+}

@@ -41,6 +41,12 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// As [`Database::flush_memtable`].
+    #[doc(hidden)]
+    pub fn flush_memtable(&self) -> BoxFuture<'_, Result<()>> {
+        self.db.flush_memtable()
+    }
+
     pub(super) fn is_live(&self, shared: &Shared) -> bool {
         self.db.engine.check_running().is_ok() && shared.last_fence.load(SeqCst) <= self.fence
     }
