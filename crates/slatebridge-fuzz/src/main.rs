@@ -14,6 +14,7 @@ use std::sync::LazyLock;
 static TARGET: LazyLock<fn(&[u8])> =
     LazyLock::new(|| match std::env::var("SLATEBRIDGE_FUZZ").unwrap_or_default().as_str() {
         "locations" => |input| typed::location(&String::from_utf8_lossy(input)),
+        "log" => slatebridge_log::fuzzing::cell,
         "settings" => |input| typed::settings(&String::from_utf8_lossy(input)),
         "store" => slatebridge::fuzzing::store,
         "tables" => |input| slatebridge_tables::fuzzing::values(parts(input)),

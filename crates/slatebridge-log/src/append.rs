@@ -72,10 +72,10 @@ impl Process {
         sent: &mut bool,
     ) -> Result<Appended> {
         self.probe().await?;
-        self.verify_if_overdue().await?;
         let mark = Mark { position: after.position + 1, id: self.ring.random(), ..after };
         let (mut is_read, mut failures) = (false, 0);
         loop {
+            self.verify_if_overdue().await?;
             let is_current = {
                 let tail = &self.state.lock().tail;
                 if tail.head.mark != after {
@@ -108,6 +108,7 @@ impl Process {
                 state.standing.record(self.id, &mut header, change, vacancy.knock);
                 (header, state.freshness.send())
             };
+            let condition = vacancy.clone();
             *sent = true;
             let failure =
                 match self.ring.put(&Cell::Entry(header.clone(), payload.clone()), vacancy).await {
@@ -119,7 +120,6 @@ impl Process {
                     }
                     Err(failure) => failure,
                 };
-            let knock = self.ring.vacancy(mark.position).and_then(|vacancy| vacancy.knock);
             self.catch_up(2..WIDEST_WINDOW).await?;
             is_read = true;
             if matches!(failure, Unacknowledged::Refused) && self.has_bug(Bug::RefusedMeansLost) {
@@ -134,9 +134,8 @@ impl Process {
                 {
                     return Err(error);
                 }
-                // A knock changed the cell, which is no reason to wait.
-                Unacknowledged::Refused
-                    if self.ring.vacancy(mark.position).is_some_and(|now| now.knock != knock) => {}
+                // A stub has changed the cell, which is no reason to wait.
+                Unacknowledged::Refused if self.ring.vacancy(mark.position) != Some(condition) => {}
                 _ => self.ring.back_off(failures).await,
             }
             failures = failures.saturating_add(1);

@@ -158,7 +158,7 @@ pub(crate) fn starts_with(start: &[u8; MARK_END], mark: Mark) -> bool {
 }
 
 /// It covers the format, so that a flipped bit there is not taken for a newer release.
-fn checksum(format: u8, body: &[u8]) -> u32 {
+pub(crate) fn checksum(format: u8, body: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(&[format]);
     hasher.update(body);

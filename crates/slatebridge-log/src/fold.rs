@@ -172,6 +172,7 @@ impl Process {
                 Err(Unacknowledged::Failed(error)) if error.kind() != Kind::Unavailable => {
                     return Err(error);
                 }
+                Err(Unacknowledged::Refused) if failures == 0 => {}
                 Err(_) => self.ring.back_off(failures).await,
             }
         }

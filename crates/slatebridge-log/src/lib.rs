@@ -19,6 +19,9 @@ mod append;
 mod cell;
 mod entry;
 mod fold;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
 mod handle;
 mod line;
 mod options;

@@ -15,7 +15,7 @@ pub struct Options {
     pub ring: u64,
     /// Seeds the ids. No two open logs may share one.
     pub seed: u64,
-    /// Decides only when a claim to fold has lapsed.
+    /// Decides only when a claim to fold has lapsed, and whether the machine was suspended.
     pub clock: Clock,
     #[doc(hidden)]
     pub planted: Option<Bug>,

@@ -1,11 +1,13 @@
 //! The check that a store honours conditional writes, before any cell is written.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use slatebridge::object_store::{Error as StoreError, PutMode, UpdateVersion};
 use slatebridge::{Error, Kind, Result};
 
 use crate::Log;
 use crate::handle::Process;
-use crate::ring::FOLDER;
+use crate::ring::{FOLDER, Ring};
 
 impl Log {
     /// Fails unless the store honours the conditional writes that a log needs. Every append
@@ -42,9 +44,13 @@ impl Process {
     /// The first PUT may rightly create the object: MinIO does so even under `If-Match`.
     async fn is_refused(&self, mode: PutMode) -> Result<bool> {
         let path = format!("{FOLDER}/probe").into();
+        let is_retry = AtomicBool::new(false);
         let request = || async {
+            // Being forbidden to write spoils no open, but an outage must explain a timeout.
+            let Ring { objects, optional_objects, .. } = &self.ring;
+            let objects = if is_retry.swap(true, Relaxed) { objects } else { optional_objects };
             let payload = "Shows that this store honours conditional writes.\n".into();
-            match self.ring.objects.put_opts(&path, payload, mode.clone().into()).await {
+            match objects.put_opts(&path, payload, mode.clone().into()).await {
                 Ok(_) => Ok(false),
                 Err(
                     StoreError::AlreadyExists { .. }

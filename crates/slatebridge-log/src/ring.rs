@@ -31,7 +31,7 @@ pub(crate) enum Slot {
 }
 
 /// The condition under which a free cell may be written.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Vacancy {
     /// `None` if there is no object.
     version: Option<UpdateVersion>,
@@ -59,6 +59,8 @@ pub(crate) enum Unacknowledged {
 pub(crate) struct Ring {
     pub(crate) store: Store,
     pub(crate) objects: Arc<dyn ObjectStore>,
+    /// The same, for requests whose failure must not end an open.
+    pub(crate) optional_objects: Arc<dyn ObjectStore>,
     pub(crate) size: u64,
     /// The log's id, known from the first read on.
     pub(crate) log: OnceLock<u64>,
@@ -76,6 +78,7 @@ impl Ring {
     pub(crate) fn new(store: Store, size: u64, seed: u64) -> Self {
         Self {
             objects: store.objects(),
+            optional_objects: store.optional_objects(),
             store,
             size,
             log: OnceLock::new(),
@@ -93,10 +96,10 @@ impl Ring {
         longest.mul_f64(self.random.lock().f64())
     }
 
-    /// Waits longer with each failure in a row, up to about a second.
+    /// Waits longer with each failure in a row, from 100 ms up to about a second.
     pub(crate) async fn back_off(&self, failures: u32) {
-        let half = Duration::from_millis(5 << failures.min(7));
-        sleep(half + self.jitter(half)).await;
+        let least = Duration::from_millis(100 << failures.min(3));
+        sleep(least + self.jitter(least / 2)).await;
     }
 
     /// Repeats a request for as long as the store is unavailable.
@@ -297,7 +300,7 @@ impl Ring {
     /// The cells from that of `position` to the ring's last, each with its number.
     pub(crate) fn list_from(&self, position: u64) -> BoxStream<'static, Result<(u64, ObjectMeta)>> {
         let offset = format!("{FOLDER}/{:04}", self.index(position)).into();
-        let objects = self.objects.list_with_offset(Some(&FOLDER.into()), &offset);
+        let objects = self.optional_objects.list_with_offset(Some(&FOLDER.into()), &offset);
         let numbered = |meta: ObjectMeta| {
             let number = meta.location.as_ref().split_once('/').and_then(|(_, n)| n.parse().ok());
             std::future::ready(Ok(number.map(|number| (number, meta))))

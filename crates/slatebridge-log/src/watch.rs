@@ -5,6 +5,7 @@
 //! with the head of then and of now.
 
 use std::collections::BTreeMap;
+use std::future::ready;
 use std::io::Read;
 use std::time::Duration;
 
@@ -14,12 +15,14 @@ use tokio::time::{Instant, sleep};
 
 use crate::Mark;
 use crate::cell;
-use crate::handle::Process;
+use crate::handle::{Process, State};
 use crate::ring::{Slot, Vacancy};
 
+/// From the start of one round to the next, which so do not wait for a request that hangs.
 const INTERVAL: Duration = Duration::from_secs(1);
-/// If no round has ended for this long, as after a suspension, an append does one first.
-const OVERDUE: Duration = Duration::from_secs(3);
+const OVERLAPPING_ROUNDS: usize = 4;
+/// Unless a round has passed that began this recently, an append does one first.
+const OVERDUE: Duration = Duration::from_secs(2);
 /// More entries than this are checked by one listing.
 const FEW: usize = 8;
 /// An outage keeps rounds from ending, but also entries from landing.
@@ -29,7 +32,15 @@ const MOST: usize = 4096;
 #[derive(Default)]
 pub(crate) struct Unverified {
     marks: BTreeMap<u64, Mark>,
-    last_round: Option<Instant>,
+    /// When the latest round that has passed began.
+    last_round: Option<Reading>,
+}
+
+/// Of both clocks: the steady one stands still while the machine is suspended.
+#[derive(Clone, Copy)]
+struct Reading {
+    steady: Instant,
+    wall: u64,
 }
 
 impl Unverified {
@@ -44,28 +55,46 @@ impl Unverified {
 }
 
 impl Process {
+    fn now(&self) -> Reading {
+        Reading { steady: Instant::now(), wall: (self.options.clock)() }
+    }
+
     pub(crate) async fn watch(&self) {
+        let now = self.now();
         self.update(|state| {
             state.unverified.add(state.tail.head.mark);
-            state.unverified.last_round = Some(Instant::now());
+            state.unverified.last_round = Some(now);
         });
-        while self.check().is_ok() {
-            sleep(INTERVAL).await;
+        let ticks = stream::repeat(()).then(|()| sleep(INTERVAL));
+        let round = |()| async {
             if let Err(error) = self.guarded(self.verify()).await {
                 log::debug!("checking the commit log: {error}");
             }
-        }
+        };
+        let ticks = ticks.take_while(|()| ready(self.check().is_ok()));
+        ticks.for_each_concurrent(OVERLAPPING_ROUNDS, round).await;
     }
 
+    /// Returns at once if the watch is keeping up.
     pub(crate) async fn verify_if_overdue(&self) -> Result<()> {
-        let last_round = self.state.lock().unverified.last_round;
-        if last_round.is_some_and(|ended| ended.elapsed() > OVERDUE) {
-            self.verify().await?;
+        let asked = self.now();
+        let is_recent = |state: &mut State| {
+            let is_recent = |began: Reading| {
+                let by_the_wall = Duration::from_millis(asked.wall.abs_diff(began.wall));
+                began.steady > asked.steady
+                    || (asked.steady - began.steady).max(by_the_wall) <= OVERDUE
+            };
+            state.unverified.last_round.is_none_or(is_recent).then_some(())
+        };
+        tokio::select! {
+            biased;
+            () = self.until(is_recent) => Ok(()),
+            result = self.verify() => result,
         }
-        Ok(())
     }
 
     async fn verify(&self) -> Result<()> {
+        let began = self.now();
         let (head, mut marks, is_idle) = {
             let state = &mut *self.state.lock();
             let head = state.tail.head.mark;
@@ -80,9 +109,11 @@ impl Process {
         let checks = stream::iter(marks.into_values()).map(|mark| self.verify_entry(mark));
         let lookahead = async { if is_idle { self.look_past(head).await } else { Ok(()) } };
         futures::try_join!(checks.buffer_unordered(FEW).try_collect::<()>(), lookahead)?;
-        let unverified = &mut self.state.lock().unverified;
-        unverified.marks = unverified.marks.split_off(&head.position);
-        unverified.last_round = Some(Instant::now());
+        self.update(|State { unverified, .. }| {
+            unverified.marks = unverified.marks.split_off(&head.position);
+            let later = unverified.last_round.filter(|last| last.steady > began.steady);
+            unverified.last_round = later.or(Some(began));
+        });
         Ok(())
     }
 

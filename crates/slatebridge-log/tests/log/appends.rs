@@ -77,7 +77,17 @@ async fn an_append_that_loses_learns_of_the_winner() {
     assert_eq!(site.attach().await.payloads, ["first", "second"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
+async fn attempts_come_at_least_100_ms_apart() {
+    let site = Site::memory(4);
+    let mut caller = site.attach().await;
+    site.traffic.fail(&[Fault::Fail, Fault::Conflict]);
+    let began = Instant::now();
+    caller.commit("a").await.unwrap();
+    assert!((300..500).contains(&began.elapsed().as_millis()));
+}
+
+#[tokio::test(start_paused = true)]
 async fn no_answer_to_a_put_loses_or_repeats_an_entry() {
     use Fault::{Conflict, Fail, Forbid, LoseReply, RefuseStored};
     let faults = [Conflict, RefuseStored, Fail, LoseReply, Forbid];

@@ -1,10 +1,12 @@
 //! Damaged cells, and stores that are deleted or restored under a process.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
 use slatebridge::Kind;
-use slatebridge_log::Mark;
+use slatebridge_log::{Mark, Options};
 use tokio::time::sleep;
 
 use crate::support::{ORIGIN, Site, assert_names, numbers};
@@ -164,4 +166,37 @@ async fn watching_a_busy_writer_costs_one_request_a_second() {
     site.traffic.take();
     writer.commit_folded(0..500).await;
     assert!((504..=505).contains(&site.traffic.take().len()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_writer_whose_machine_was_suspended_looks_before_it_appends() {
+    let (site, wall) = (Site::memory(64), Arc::new(AtomicU64::new(0)));
+    let clock = Arc::new({
+        let wall = wall.clone();
+        move || wall.load(Relaxed)
+    });
+    let mut writer = site.open_with(Options { clock, ..site.options() }, ORIGIN);
+    writer.read().await.unwrap();
+    writer.commit("a").await.unwrap();
+    sleep(Duration::from_millis(10)).await;
+    site.restore(&[]).await;
+    wall.store(2001, Relaxed);
+    assert_names(writer.commit("b").await, "log/0001");
+    assert_eq!(site.copy().await, []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_that_hangs_stops_neither_the_watch_nor_a_commit() {
+    let site = Site::memory(64);
+    let mut writer = site.attach().await;
+    writer.commit("a").await.unwrap();
+    *site.traffic.hanging_gets.lock() = 2;
+    sleep(Duration::from_millis(3500)).await;
+    assert_eq!(*site.traffic.hanging_gets.lock(), 0);
+    site.traffic.take();
+    writer.commit("b").await.unwrap();
+    assert_eq!(site.traffic.take(), ["PUT log/0002"]);
+    site.restore(&[]).await;
+    sleep(NOTICE).await;
+    assert_names(writer.log.check(), "log/");
 }

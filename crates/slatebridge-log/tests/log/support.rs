@@ -38,6 +38,8 @@ pub struct Traffic {
     requests: Mutex<Vec<String>>,
     pub writes: Mutex<Vec<(String, Instant)>>,
     pub latency: Mutex<Duration>,
+    /// So many GETs from now on never return.
+    pub hanging_gets: Mutex<u32>,
     rule: Mutex<Option<Rule>>,
 }
 
@@ -106,6 +108,11 @@ impl ObjectStore for Layer {
         options: os::GetOptions,
     ) -> os::Result<os::GetResult> {
         self.1.requests.lock().push(format!("GET {location}"));
+        let hanging = self.1.hanging_gets.lock().checked_sub(1);
+        if let Some(left) = hanging {
+            *self.1.hanging_gets.lock() = left;
+            std::future::pending::<()>().await;
+        }
         self.1.travel().await;
         let result = self.0.get_opts(location, options).await;
         self.1.travel().await;
