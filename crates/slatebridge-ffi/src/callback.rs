@@ -73,8 +73,8 @@ impl Drop for Completion {
     }
 }
 
-/// Where an outcome and a completion meet, whichever comes first.
-enum Meeting {
+/// Holds the outcome or the completion, whichever comes first, for the other.
+enum Handoff {
     Empty,
     Attached(Completion),
     Finished(Box<dyn FnOnce(Completion) + Send>),
@@ -83,20 +83,20 @@ enum Meeting {
 
 /// The host's handle on a pending call. Dropping it leaves the call running.
 pub struct PendingCall {
-    meeting: Arc<Mutex<Meeting>>,
+    handoff: Arc<Mutex<Handoff>>,
     cancel: CancellationToken,
     runtime: Runtime,
 }
 
 impl PendingCall {
     fn new<T: Send + 'static>(runtime: &Runtime, effect: Effect) -> (Self, Delivery<T>) {
-        let meeting = Arc::new(Mutex::new(Meeting::Empty));
+        let handoff = Arc::new(Mutex::new(Handoff::Empty));
         let call = Self {
-            meeting: meeting.clone(),
+            handoff: handoff.clone(),
             cancel: CancellationToken::new(),
             runtime: runtime.clone(),
         };
-        (call, Delivery { meeting, effect, outcome: None })
+        (call, Delivery { handoff, effect, outcome: None })
     }
 
     /// Has the outcome sent to `completion`, never on this thread. On failure
@@ -106,16 +106,16 @@ impl PendingCall {
         if completion.succeeded.is_none() || completion.failed.is_none() {
             return Err(Error::invalid("a completion needs both `succeeded` and `failed`"));
         }
-        let mut meeting = self.meeting.lock();
-        match std::mem::replace(&mut *meeting, Meeting::Over) {
-            Meeting::Empty => *meeting = Meeting::Attached(completion),
-            Meeting::Finished(fire) => {
-                drop(meeting);
+        let mut handoff = self.handoff.lock();
+        match std::mem::replace(&mut *handoff, Handoff::Over) {
+            Handoff::Empty => *handoff = Handoff::Attached(completion),
+            Handoff::Finished(fire) => {
+                drop(handoff);
                 self.runtime.dispatch(move || fire(completion))?;
             }
-            taken @ (Meeting::Attached(_) | Meeting::Over) => {
-                *meeting = taken;
-                drop(meeting);
+            taken @ (Handoff::Attached(_) | Handoff::Over) => {
+                *handoff = taken;
+                drop(handoff);
                 return Err(Error::invalid("the call has a completion already"));
             }
         }
@@ -134,7 +134,7 @@ impl Drop for PendingCall {
     fn drop(&mut self) {
         // An outcome that nobody took may be a database, or hold a lock.
         if self.runtime.check_process().is_err() {
-            std::mem::forget((self.meeting.clone(), self.cancel.clone()));
+            std::mem::forget((self.handoff.clone(), self.cancel.clone()));
         }
     }
 }
@@ -147,7 +147,7 @@ impl std::fmt::Debug for PendingCall {
 
 /// Delivers by being dropped, so that even a task that is lost has one outcome.
 struct Delivery<T: Send + 'static> {
-    meeting: Arc<Mutex<Meeting>>,
+    handoff: Arc<Mutex<Handoff>>,
     effect: Effect,
     outcome: Option<Result<T>>,
 }
@@ -161,12 +161,12 @@ impl<T: Send + 'static> Delivery<T> {
 impl<T: Send + 'static> Drop for Delivery<T> {
     fn drop(&mut self) {
         let outcome = self.outcome.take().unwrap_or_else(|| self.effect.abandoned(Error::closed()));
-        let mut meeting = self.meeting.lock();
-        if let Meeting::Attached(completion) = std::mem::replace(&mut *meeting, Meeting::Over) {
-            drop(meeting);
+        let mut handoff = self.handoff.lock();
+        if let Handoff::Attached(completion) = std::mem::replace(&mut *handoff, Handoff::Over) {
+            drop(handoff);
             completion.fire(outcome);
         } else {
-            *meeting = Meeting::Finished(Box::new(|completion| completion.fire(outcome)));
+            *handoff = Handoff::Finished(Box::new(|completion| completion.fire(outcome)));
         }
     }
 }

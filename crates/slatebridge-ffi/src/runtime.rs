@@ -31,9 +31,9 @@ thread_local! {
 
 /// One instance's tokio runtime. Clones share it.
 #[derive(Clone)]
-pub struct Runtime(Arc<Shared>);
+pub struct Runtime(Arc<Inner>);
 
-struct Shared {
+struct Inner {
     tokio: Mutex<Option<tokio::runtime::Runtime>>,
     handle: tokio::runtime::Handle,
     process: Process,
@@ -47,7 +47,7 @@ struct Shared {
 }
 
 /// Keeps the runtime from stopping under a call.
-pub(crate) struct Admission(Arc<Shared>);
+pub(crate) struct Admission(Arc<Inner>);
 
 impl Drop for Admission {
     fn drop(&mut self) {
@@ -72,7 +72,7 @@ impl Runtime {
             .on_thread_start(prepare_thread)
             .enable_all()
             .build()?;
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(Inner {
             handle: tokio.handle().clone(),
             tokio: Mutex::new(Some(tokio)),
             process: Process::current(),
@@ -198,7 +198,7 @@ impl Runtime {
     }
 }
 
-impl Drop for Shared {
+impl Drop for Inner {
     fn drop(&mut self) {
         match self.tokio.get_mut().take() {
             Some(tokio) if self.process.is_current() => tokio.shutdown_background(),

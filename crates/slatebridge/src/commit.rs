@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
 use tokio::task::JoinHandle;
 
 use crate::engine::Engine;
-use crate::flusher::{self, Wishes};
+use crate::flusher::{self, Demand};
 use crate::write_set::WriteSet;
 use crate::{Config, Error, FlushPolicy, Result};
 
@@ -22,8 +22,8 @@ const OVERHEAD_BYTES: usize = 8 << 10;
 
 #[derive(Default)]
 struct InFlight {
-    next_ticket: u64,
-    tickets: BTreeSet<u64>,
+    next_id: u64,
+    ids: BTreeSet<u64>,
     closed: bool,
 }
 
@@ -34,17 +34,17 @@ pub(crate) struct Committer {
     in_flight: watch::Sender<InFlight>,
     /// The highest sequence number that SlateDB has handed to a commit.
     accepted: AtomicU64,
-    wanted: watch::Sender<Wishes>,
+    wanted: watch::Sender<Demand>,
 }
 
 /// What a commit stores.
-pub(crate) enum Write {
+pub(crate) enum Submission {
     Batch(WriteBatch),
     /// A snapshot, to check for conflicts against, and the writes made on it.
     Transaction(Box<DbTransaction>, WriteSet),
 }
 
-impl Write {
+impl Submission {
     async fn apply(self, db: &Db) -> Result<Option<WriteHandle>, slatedb::Error> {
         match self {
             Self::Batch(batch) => db.write(batch).await.map(Some),
@@ -75,11 +75,11 @@ impl Pending {
 }
 
 /// Marks a commit as in flight until its task ends, however it ends.
-struct Ticket(Arc<Committer>, u64);
+struct InFlightGuard(Arc<Committer>, u64);
 
-impl Drop for Ticket {
+impl Drop for InFlightGuard {
     fn drop(&mut self) {
-        self.0.in_flight.send_if_modified(|in_flight| in_flight.tickets.remove(&self.1));
+        self.0.in_flight.send_if_modified(|in_flight| in_flight.ids.remove(&self.1));
     }
 }
 
@@ -87,8 +87,8 @@ impl Committer {
     pub(crate) fn start(engine: Arc<Engine>, config: &Config) -> Arc<Self> {
         let policy = config.flush;
         let interval = config.engine.flush_interval.filter(|_| policy == FlushPolicy::Timer);
-        let (wanted, wishes) = watch::channel(Wishes::default());
-        tokio::spawn(flusher::run(engine.clone(), wishes, interval));
+        let (wanted, demand) = watch::channel(Demand::default());
+        tokio::spawn(flusher::run(engine.clone(), demand, interval));
         Arc::new(Self {
             accepted: AtomicU64::new(engine.durable_seq()),
             engine,
@@ -105,7 +105,7 @@ impl Committer {
     pub(crate) async fn submit(
         self: &Arc<Self>,
         bytes: usize,
-        write: Write,
+        write: Submission,
     ) -> Result<(Pending, oneshot::Receiver<()>)> {
         let charge = u32::try_from(bytes.saturating_add(OVERHEAD_BYTES))
             .map_or(IN_FLIGHT_BYTES, |bytes| bytes.min(IN_FLIGHT_BYTES));
@@ -117,15 +117,15 @@ impl Committer {
     fn spawn(
         self: &Arc<Self>,
         permit: OwnedSemaphorePermit,
-        write: Write,
+        write: Submission,
     ) -> Result<(Pending, oneshot::Receiver<()>)> {
-        let ticket = self.ticket()?;
+        let guard = self.admit()?;
         self.engine.check_running()?;
         self.engine.check_room()?;
         let (ordered, order) = oneshot::channel();
         let task = tokio::spawn(async move {
             let _permit = permit;
-            let committer = &ticket.0;
+            let committer = &guard.0;
             // Boxed, or its kilobytes would be copied several times on the caller's thread.
             match Box::pin(write.apply(&committer.engine.db)).await {
                 Ok(Some(handle)) => {
@@ -139,17 +139,17 @@ impl Committer {
         Ok((Pending(task), order))
     }
 
-    fn ticket(self: &Arc<Self>) -> Result<Ticket> {
+    fn admit(self: &Arc<Self>) -> Result<InFlightGuard> {
         let mut number = None;
         self.in_flight.send_if_modified(|in_flight| {
             if !in_flight.closed {
-                number = Some(in_flight.next_ticket);
-                in_flight.tickets.insert(in_flight.next_ticket);
-                in_flight.next_ticket += 1;
+                number = Some(in_flight.next_id);
+                in_flight.ids.insert(in_flight.next_id);
+                in_flight.next_id += 1;
             }
             false
         });
-        Ok(Ticket(self.clone(), number.ok_or_else(Error::closed)?))
+        Ok(InFlightGuard(self.clone(), number.ok_or_else(Error::closed)?))
     }
 
     async fn make_durable(&self, seq: u64) -> Result<()> {
@@ -205,18 +205,18 @@ impl Committer {
     fn request_flush(&self) {
         let accepted = self.accepted.load(SeqCst);
         self.wanted.send_modify(|wanted| {
-            *wanted = Wishes { seq: wanted.seq.max(accepted), count: wanted.count + 1 }
+            *wanted = Demand { seq: wanted.seq.max(accepted), count: wanted.count + 1 }
         });
     }
 
     /// Flushes, and waits for the outcome of every commit that has started.
     pub(crate) async fn drain(&self) {
         let mut in_flight = self.in_flight.subscribe();
-        let barrier = in_flight.borrow().next_ticket;
+        let barrier = in_flight.borrow().next_id;
         self.request_flush();
         // Cannot fail: `self` holds the sender.
         let _ = in_flight
-            .wait_for(|in_flight| in_flight.tickets.first().is_none_or(|&oldest| oldest >= barrier))
+            .wait_for(|in_flight| in_flight.ids.first().is_none_or(|&oldest| oldest >= barrier))
             .await;
     }
 
@@ -227,6 +227,6 @@ impl Committer {
     }
 
     pub(crate) fn in_flight(&self) -> usize {
-        self.in_flight.borrow().tickets.len()
+        self.in_flight.borrow().ids.len()
     }
 }

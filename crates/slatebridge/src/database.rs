@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use slatedb::WriteBatch;
 use tokio::time::Instant;
 
-use crate::commit::{Committer, Pending, Write};
+use crate::commit::{Committer, Pending, Submission};
 use crate::engine::Engine;
 use crate::limits::{self, MAX_TRANSACTION_BYTES};
 use crate::source::{Lifetime, Source};
@@ -93,7 +93,7 @@ impl Database {
         if batch.is_empty() {
             return Err(Error::invalid("the write is empty"));
         }
-        let (pending, ordered) = self.committer.submit(bytes, Write::Batch(batch)).await?;
+        let (pending, ordered) = self.committer.submit(bytes, Submission::Batch(batch)).await?;
         // If it got no place, `pending` holds the reason.
         let _ = ordered.await;
         Ok(pending)

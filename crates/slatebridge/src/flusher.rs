@@ -22,7 +22,7 @@ const MAX_SKIPPED: u32 = 31;
 
 /// What the commits ask of the flusher.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Wishes {
+pub(crate) struct Demand {
     /// The sequence number to reach.
     pub(crate) seq: u64,
     /// How many times a flush has been asked for.
@@ -32,19 +32,19 @@ pub(crate) struct Wishes {
 /// The writers that the last flush answered.
 struct Answered {
     writers: u64,
-    /// The count of wishes at that moment.
+    /// The count of requests at that moment.
     count: u64,
     expected_by: Instant,
 }
 
-/// Whether writers have been coming straight back.
+/// Waits for the writers that a flush has answered, while they keep coming straight back.
 #[derive(Default)]
-struct Habit {
+struct Gathering {
     next_skip: u32,
     flushes_to_skip: u32,
 }
 
-impl Habit {
+impl Gathering {
     fn is_worth_waiting(&mut self) -> bool {
         let skipping = self.flushes_to_skip > 0;
         self.flushes_to_skip -= u32::from(skipping);
@@ -61,27 +61,27 @@ impl Habit {
     }
 
     /// A lone writer never waits here: its own commit is the one that is expected.
-    async fn gather(&mut self, wishes: &mut watch::Receiver<Wishes>, last: Answered) {
-        let all_are_back = |wishes: &Wishes| wishes.count >= last.count + last.writers;
-        if all_are_back(&wishes.borrow())
+    async fn gather(&mut self, demand: &mut watch::Receiver<Demand>, last: Answered) {
+        let all_are_back = |demand: &Demand| demand.count >= last.count + last.writers;
+        if all_are_back(&demand.borrow())
             || Instant::now() >= last.expected_by
             || !self.is_worth_waiting()
         {
             return;
         }
-        drop(timeout_at(last.expected_by, wishes.wait_for(all_are_back)).await);
-        self.note(wishes.borrow().count - last.count, last.writers);
+        drop(timeout_at(last.expected_by, demand.wait_for(all_are_back)).await);
+        self.note(demand.borrow().count - last.count, last.writers);
     }
 }
 
 /// Flushes when asked to, and also every `interval` if there is one.
 pub(crate) async fn run(
     engine: Arc<Engine>,
-    wishes: watch::Receiver<Wishes>,
+    demand: watch::Receiver<Demand>,
     interval: Option<Duration>,
 ) {
     tokio::select! {
-        () = flush_on_demand(&engine, wishes) => {}
+        () = flush_on_demand(&engine, demand) => {}
         () = flush_every(&engine, interval.unwrap_or_default()), if interval.is_some() => {}
     }
     // The writer has failed, or the committer is gone and with it every handle:
@@ -96,13 +96,13 @@ async fn flush_every(engine: &Engine, interval: Duration) {
     while let (Ok(()), ()) = tokio::join!(engine.db.flush(), sleep(interval)) {}
 }
 
-async fn flush_on_demand(engine: &Engine, mut wishes: watch::Receiver<Wishes>) {
-    let (mut habit, mut answered, mut served) = (Habit::default(), None, 0);
-    while wishes.changed().await.is_ok() {
+async fn flush_on_demand(engine: &Engine, mut demand: watch::Receiver<Demand>) {
+    let (mut gathering, mut answered, mut served) = (Gathering::default(), None, 0);
+    while demand.changed().await.is_ok() {
         if let Some(last) = answered.take() {
-            habit.gather(&mut wishes, last).await;
+            gathering.gather(&mut demand, last).await;
         }
-        let wanted = *wishes.borrow_and_update();
+        let wanted = *demand.borrow_and_update();
         let writers = wanted.count - std::mem::replace(&mut served, wanted.count);
         if engine.durable_seq() >= wanted.seq {
             continue;
@@ -113,7 +113,7 @@ async fn flush_on_demand(engine: &Engine, mut wishes: watch::Receiver<Wishes>) {
             break;
         }
         let expected_by = Instant::now() + (began.elapsed() / 2).min(LONGEST_WAIT);
-        answered = Some(Answered { writers, count: wishes.borrow().count, expected_by });
+        answered = Some(Answered { writers, count: demand.borrow().count, expected_by });
     }
 }
 
@@ -121,16 +121,16 @@ async fn flush_on_demand(engine: &Engine, mut wishes: watch::Receiver<Wishes>) {
 mod tests {
     use super::*;
 
-    fn waits_in(flushes: usize, habit: &mut Habit, returned: u64) -> usize {
-        let mut wait = || habit.is_worth_waiting().then(|| habit.note(returned, 32));
+    fn waits_in(flushes: usize, gathering: &mut Gathering, returned: u64) -> usize {
+        let mut wait = || gathering.is_worth_waiting().then(|| gathering.note(returned, 32));
         (0..flushes).filter_map(|_| wait()).count()
     }
 
     #[test]
     fn writers_that_do_not_come_back_are_seldom_waited_for_until_they_do() {
-        let mut habit = Habit::default();
-        assert_eq!(waits_in(100, &mut habit, 30), 100);
-        assert!(waits_in(1000, &mut habit, 10) < 40);
-        assert!(waits_in(100, &mut habit, 32) > 60);
+        let mut gathering = Gathering::default();
+        assert_eq!(waits_in(100, &mut gathering, 30), 100);
+        assert!(waits_in(1000, &mut gathering, 10) < 40);
+        assert!(waits_in(100, &mut gathering, 32) > 60);
     }
 }

@@ -17,7 +17,7 @@ use slatedb::{DbIterator, IterationOrder};
 
 use crate::limits::{self, MAX_KEY_BYTES};
 use crate::source::{Lifetime, Source};
-use crate::write_set::{Moment, Write, WriteSet};
+use crate::write_set::{Generation, Write, WriteSet};
 use crate::{Error, Result};
 
 /// The direction of a scan.
@@ -139,7 +139,7 @@ pub struct Scan {
     /// Keeps the source of a scan that belongs to no transaction.
     _owned: Option<Arc<Source>>,
     writes: Arc<Mutex<WriteSet>>,
-    moment: Moment,
+    generation: Generation,
     lifetime: Lifetime,
     range: KeyRange,
     order: Order,
@@ -161,13 +161,13 @@ impl Scan {
         order: Order,
     ) -> Result<Self> {
         lifetime.check()?;
-        let moment = writes.lock().open_scan();
+        let generation = writes.lock().open_scan();
         let source = Arc::downgrade(source);
         Ok(Self {
             source,
             _owned: None,
             writes,
-            moment,
+            generation,
             lifetime,
             range,
             order,
@@ -276,8 +276,8 @@ impl Scan {
         self.check_usable()?;
         limits::check_key(key)?;
         let mut writes = self.writes.lock();
-        writes.close_scan(self.moment);
-        self.moment = writes.open_scan();
+        writes.close_scan(self.generation);
+        self.generation = writes.open_scan();
         self.position = Some((Bytes::copy_from_slice(key), true));
         self.yielded_bytes = 0;
         self.cursor = None;
@@ -293,7 +293,7 @@ impl Scan {
     }
 
     fn first_own(&self) -> Option<(Bytes, Write)> {
-        self.writes.lock().first(self.remaining()?, self.order, self.moment)
+        self.writes.lock().first(self.remaining()?, self.order, self.generation)
     }
 
     async fn open(&self) -> Result<Box<Cursor>> {
@@ -323,7 +323,7 @@ fn ended() -> Error {
 
 impl Drop for Scan {
     fn drop(&mut self) {
-        self.writes.lock().close_scan(self.moment);
+        self.writes.lock().close_scan(self.generation);
     }
 }
 

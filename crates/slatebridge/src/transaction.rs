@@ -7,7 +7,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use slatedb::IsolationLevel;
 
-use crate::commit::Write;
+use crate::commit::Submission;
 use crate::limits::{self, MAX_VALUE_BYTES};
 use crate::source::{Lifetime, Source};
 use crate::write_set::WriteSet;
@@ -107,7 +107,7 @@ impl Transaction {
             return committer.await_readable(txn.seqnum()).await;
         }
         let (pending, _) =
-            committer.submit(bytes, Write::Transaction(Box::new(txn), writes)).await?;
+            committer.submit(bytes, Submission::Transaction(Box::new(txn), writes)).await?;
         pending.durable().await
     }
 

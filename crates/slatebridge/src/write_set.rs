@@ -12,23 +12,23 @@ use crate::limits::{self, MAX_TRANSACTION_BYTES};
 use crate::{Order, Result};
 
 /// A point in the transaction's life. A scan sees what was written before its own.
-pub(crate) type Moment = u64;
+pub(crate) type Generation = u64;
 
 /// A new value, or `None` for a delete.
 pub(crate) type Write = Option<Bytes>;
 
 struct Versions {
-    latest: (Moment, Write),
+    latest: (Generation, Write),
     /// Overwritten values that an open scan may still reach, oldest first.
-    earlier: Vec<(Moment, Write)>,
+    earlier: Vec<(Generation, Write)>,
 }
 
 #[derive(Default)]
 pub(crate) struct WriteSet {
     keys: BTreeMap<Bytes, Versions>,
     bytes: usize,
-    now: Moment,
-    scans: BTreeSet<Moment>,
+    now: Generation,
+    scans: BTreeSet<Generation>,
 }
 
 fn size(key: &[u8], value: Option<&[u8]>) -> usize {
@@ -72,13 +72,13 @@ impl WriteSet {
         self.bytes
     }
 
-    pub(crate) fn open_scan(&mut self) -> Moment {
+    pub(crate) fn open_scan(&mut self) -> Generation {
         self.now += 1;
         self.scans.insert(self.now);
         self.now
     }
 
-    pub(crate) fn close_scan(&mut self, scan: Moment) {
+    pub(crate) fn close_scan(&mut self, scan: Generation) {
         self.scans.remove(&scan);
     }
 
@@ -87,7 +87,7 @@ impl WriteSet {
         &self,
         range: (Bound<Bytes>, Bound<Bytes>),
         order: Order,
-        scan: Moment,
+        scan: Generation,
     ) -> Option<(Bytes, Write)> {
         let mut visible = self.keys.range(range).filter_map(|(key, versions)| {
             let mut newest_first =

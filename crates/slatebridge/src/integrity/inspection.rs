@@ -16,7 +16,7 @@ use super::manifests::{boundary, check_boundary, decode_manifest, newest};
 use super::wal::{self, Commits, Expected, Found};
 use crate::clock::{Moment, latest_in_manifest};
 use crate::store::names::{SORTED_FILES, Series, is_slatedbs, is_sorted_file};
-use crate::store::{Inspected, Mark, Object, Requests, Store, WalEnd, Watched, seal};
+use crate::store::{Inspected, Landmark, Object, Requests, Store, WalEnd, Watched, seal};
 use crate::{Code, Error, Kind, Result};
 
 const CONCURRENT_READS: usize = 128;
@@ -51,8 +51,10 @@ pub(crate) fn inspect(
         };
         let (inspection, ()) = futures::try_join!(until_settled(store, checkpoint), unchanged)?;
         if let Some(seen) = store.seen() {
-            let mark =
-                |id, object: Option<&Object>| Mark { id, object: object.map(Object::fingerprint) };
+            let mark = |id, object: Option<&Object>| Landmark {
+                id,
+                object: object.map(Object::fingerprint),
+            };
             let manifest = inspection.manifest.as_ref();
             let id = manifest.and_then(|object| Series::of(&object.meta.location));
             seen.start(

@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::manifests::{boundary, newest_manifest};
 use crate::store::names::Series;
-use crate::store::{Fingerprint, Mark, Requests, Seen, Store, Track};
+use crate::store::{Fingerprint, Landmark, Requests, Seen, Store, Track};
 use crate::{Error, Kind, Result};
 
 /// Leaves time for the few requests that confirm a loss, within the 2 s that are promised.
@@ -105,7 +105,7 @@ impl Comparison<'_> {
     }
 
     /// `mark` as the store has it now, or `None` if its object seems to be gone.
-    async fn find_again(&self, series: Series, mark: &Mark) -> Result<Option<Mark>> {
+    async fn find_again(&self, series: Series, mark: &Landmark) -> Result<Option<Landmark>> {
         let (Some(known), path) = (&mark.object, series.path(mark.id)) else {
             return Ok(Some(mark.clone()));
         };
@@ -119,7 +119,7 @@ impl Comparison<'_> {
                 return Err(Error::replaced(path, "has changed"));
             }
         }
-        Ok(Some(Mark { id: mark.id, object: Some(found) }))
+        Ok(Some(Landmark { id: mark.id, object: Some(found) }))
     }
 
     /// The first object after `compared` that is absent, though a later one was seen.
@@ -166,7 +166,7 @@ impl Comparison<'_> {
         if series == Series::Wal {
             self.seen.raise_wal_floor(kept_from);
         }
-        self.seen.advance(series, Mark { id: kept_from - 1, object: None });
+        self.seen.advance(series, Landmark { id: kept_from - 1, object: None });
         Ok(())
     }
 }

@@ -1,9 +1,14 @@
 //! One database, shared by processes that take turns at being its writer.
 //!
+//! This is how tables of format 1 were committed, and it remains for them and as
+//! released API. Today's tables commit to `slatebridge-log`. They use only the
+//! [`View`]s, and a [`Role`] to keep format-1 writers out while they start their log.
+//!
 //! A process reads through [`View`]s, learns of other processes' writes from a
 //! [`Tail`], and writes through its [`Role`]. Nothing here decides whether two
 //! writes conflict: whoever becomes the writer must first read what it missed.
-//! `docs/writers.md` explains the protocol and why it is safe.
+//! That is safe because its fence takes the last writer's next WAL object, and
+//! is never deleted. The queue in `turns/` affects only speed.
 
 mod queue;
 mod role;

@@ -30,7 +30,7 @@ const SLOWEST_POLL: Duration = Duration::from_millis(200);
 const REJOINS: u32 = 8;
 
 /// A place in a queue. Dropping it leaves the queue.
-pub(super) struct Ticket {
+pub(super) struct QueueEntry {
     store: Requests,
     folder: Path,
     path: Path,
@@ -40,7 +40,7 @@ pub(super) struct Ticket {
     _leave: DropGuard,
 }
 
-impl Ticket {
+impl QueueEntry {
     /// Joins the queue in `folder`, and waits until no one is ahead.
     pub(super) async fn wait_in(shared: &Shared, folder: &str) -> Result<Self> {
         let (store, folder) = (shared.monitored.requests(), Path::from(folder));

@@ -10,7 +10,7 @@ use slatedb::WriteBatch;
 use tokio::time::{Instant, timeout};
 
 use super::Shared;
-use super::queue::Ticket;
+use super::queue::QueueEntry;
 use super::tidy::Tidier;
 use crate::{Database, Result};
 
@@ -55,7 +55,7 @@ impl Writer {
 }
 
 struct Turn {
-    ticket: Ticket,
+    ticket: QueueEntry,
     began: Instant,
     takeover: Duration,
     first_commit: Option<Instant>,
@@ -92,7 +92,7 @@ impl Role {
             self.step_down().await;
         }
         if self.turn.is_none() {
-            let ticket = Ticket::wait_in(&self.shared, "turns").await?;
+            let ticket = QueueEntry::wait_in(&self.shared, "turns").await?;
             let began = Instant::now();
             let takeover = Duration::ZERO;
             self.turn = Some(Turn { ticket, began, takeover, first_commit: None, ends: began });

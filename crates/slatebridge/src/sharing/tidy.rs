@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::queue::Ticket;
+use super::queue::QueueEntry;
 use super::{Shared, Writer};
 use crate::integrity::manifests::newest_manifest;
 use crate::{Result, upkeep};
@@ -78,7 +78,7 @@ async fn tidy(shared: &Shared, due_at: usize, collected: &mut Option<Instant>) -
     if !is_due().await? {
         return Ok(());
     }
-    let ticket = Ticket::wait_in(shared, "upkeep").await?;
+    let ticket = QueueEntry::wait_in(shared, "upkeep").await?;
     if !is_due().await? {
         return Ok(());
     }

@@ -18,10 +18,10 @@ const NEVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// The database as of some past moment. Nothing protects it from garbage
 /// collection: after an error, or a missing key, take a newer view.
 #[derive(Clone)]
-pub struct View(Source);
+pub struct View(Backing);
 
 #[derive(Clone)]
-enum Source {
+enum Backing {
     Writer(Arc<Writer>),
     Reader(Arc<Frozen>),
 }
@@ -29,17 +29,17 @@ enum Source {
 impl View {
     /// All that was stored before the writer's fence, and all that it has stored since.
     pub fn of_writer(writer: Arc<Writer>) -> Self {
-        Self(Source::Writer(writer))
+        Self(Backing::Writer(writer))
     }
 
     pub(super) fn of_reader(reader: Arc<Frozen>) -> Self {
-        Self(Source::Reader(reader))
+        Self(Backing::Reader(reader))
     }
 
     pub(super) fn position(&self) -> Position {
         match &self.0 {
-            Source::Writer(writer) => Position { wal: writer.fence, confirmed: None },
-            Source::Reader(frozen) => frozen.position,
+            Backing::Writer(writer) => Position { wal: writer.fence, confirmed: None },
+            Backing::Reader(frozen) => frozen.position,
         }
     }
 
@@ -47,8 +47,8 @@ impl View {
     pub fn get<'a>(&'a self, key: &'a [u8]) -> BoxFuture<'a, Result<Option<Bytes>>> {
         Box::pin(async move {
             match &self.0 {
-                Source::Writer(writer) => writer.db.get(key).await,
-                Source::Reader(frozen) => frozen.reader.get(key).await,
+                Backing::Writer(writer) => writer.db.get(key).await,
+                Backing::Reader(frozen) => frozen.reader.get(key).await,
             }
         })
     }
@@ -63,8 +63,8 @@ impl View {
             let (start, end) = keys.map(|keys| (keys.start, keys.end)).unzip();
             let range = KeyRange::new(start.as_deref(), end.as_deref())?;
             let mut scan = match &self.0 {
-                Source::Writer(writer) => writer.db.scan(range, Order::Ascending)?,
-                Source::Reader(frozen) => frozen.reader.scan(range, Order::Ascending)?,
+                Backing::Writer(writer) => writer.db.scan(range, Order::Ascending)?,
+                Backing::Reader(frozen) => frozen.reader.scan(range, Order::Ascending)?,
             };
             let mut rows = Vec::new();
             while rows.len() < limit

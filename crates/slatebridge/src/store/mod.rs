@@ -38,7 +38,7 @@ use location::Location;
 pub(crate) use requests::Requests;
 pub(crate) use seal::WalEnd;
 use secrets::Secrets;
-pub(crate) use seen::{Fingerprint, Mark, Seen, Track};
+pub(crate) use seen::{Fingerprint, Landmark, Seen, Track};
 use watched::SortedFiles;
 pub(crate) use watched::Watched;
 

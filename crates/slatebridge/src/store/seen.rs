@@ -29,7 +29,7 @@ pub(crate) struct Fingerprint {
 
 /// A place in a series, with the object that was seen there, if one was.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Mark {
+pub(crate) struct Landmark {
     pub(crate) id: u64,
     pub(crate) object: Option<Fingerprint>,
 }
@@ -37,8 +37,8 @@ pub(crate) struct Mark {
 #[derive(Clone, Debug)]
 pub(crate) struct Track {
     /// The series was whole up to here at the last comparison.
-    pub(crate) compared: Mark,
-    pub(crate) newest: Mark,
+    pub(crate) compared: Landmark,
+    pub(crate) newest: Landmark,
 }
 
 #[derive(Default)]
@@ -73,7 +73,7 @@ pub(crate) struct Seen {
 
 impl Seen {
     /// Starts to follow `series` from `mark`, as read at `when`, unless it is followed already.
-    pub(crate) fn start(&self, series: Series, mark: Mark, when: Moment) {
+    pub(crate) fn start(&self, series: Series, mark: Landmark, when: Moment) {
         if let Some(track @ None) = self.state.lock().track(series) {
             *track = Some(Track { compared: mark.clone(), newest: mark });
             self.compared.send_replace(Some(when));
@@ -92,7 +92,7 @@ impl Seen {
             id > track.newest.id || id == track.newest.id && unsure
         };
         if self.track(series).as_ref().is_some_and(is_news) {
-            let mark = Mark { id, object: Some(object()) };
+            let mark = Landmark { id, object: Some(object()) };
             if let Some(Some(track)) = self.state.lock().track(series)
                 && is_news(track)
             {
@@ -110,7 +110,7 @@ impl Seen {
     }
 
     /// The next comparison starts from `mark`.
-    pub(crate) fn advance(&self, series: Series, mark: Mark) {
+    pub(crate) fn advance(&self, series: Series, mark: Landmark) {
         if let Some(Some(track)) = self.state.lock().track(series)
             && mark.id >= track.compared.id
         {
