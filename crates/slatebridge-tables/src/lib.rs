@@ -32,7 +32,9 @@ mod transaction;
 
 pub use catalog::layout::{ColumnDef, TableDef};
 pub use catalog::table::{TableId, TableInfo};
-pub use column::{Column, Order, Shape, Values};
+/// The earlier name of [`Interpretation`].
+pub use column::Interpretation as Order;
+pub use column::{Column, Interpretation, Shape, Values};
 pub use commit::token::{Fate, Outcome, Token};
 pub use error::{Error, Result};
 pub use scan::filter::{Comparison, Filter, Test};

@@ -13,7 +13,7 @@ use crate::commit::{self, Committer, Proposal, Queue};
 use crate::environment::Environment;
 use crate::format1::{self, Purpose};
 use crate::history::{Cache, History};
-use crate::maintenance::Folder;
+use crate::maintenance::FoldRunner;
 use crate::{Error, Result, Transaction};
 
 /// SlateDB's own cache needs room for its indexes, however small the limit.
@@ -52,7 +52,7 @@ pub struct TableStore(Arc<Inner>);
 struct Inner {
     history: Arc<History>,
     /// Absent when read-only.
-    writing: Option<(Queue, Folder)>,
+    writing: Option<(Queue, FoldRunner)>,
     max_staleness: Duration,
     _inspecting: AbortOnDropHandle<()>,
 }
@@ -123,8 +123,8 @@ impl TableStore {
             other => other,
         })?;
         let writing = (!options.read_only).then(|| {
-            let folder = Folder::new(history.clone(), options.retention);
-            (Committer::start(history.clone(), folder.clone(), turn), folder)
+            let runner = FoldRunner::new(history.clone(), options.retention);
+            (Committer::start(history.clone(), runner.clone(), turn), runner)
         });
         Ok(Self(Arc::new(Inner {
             history,
@@ -166,18 +166,18 @@ impl TableStore {
     /// undecided, a store that may write decides it, by taking its place in the log.
     pub async fn outcome(&self, token: Token) -> Result<Outcome> {
         self.check_open()?;
-        let folder = self.0.writing.as_ref().map(|(_, folder)| folder);
-        commit::settle(&self.0.history, folder, token).await
+        let runner = self.0.writing.as_ref().map(|(_, runner)| runner);
+        commit::settle(&self.0.history, runner, token).await
     }
 
     /// Folds and sweeps now, which otherwise happens when it is due.
     #[doc(hidden)]
     pub async fn fold(&self) -> Result<()> {
-        let (history, (queue, folder)) = (&self.0.history, self.writing()?);
+        let (history, (queue, runner)) = (&self.0.history, self.writing()?);
         if !history.is_anchored() {
             return Ok(());
         }
-        match folder.fold().await? {
+        match runner.fold().await? {
             Some(sweep) => {
                 queue
                     .commit(Proposal::of(history, Change::Sweep(sweep)), Arc::default(), None)
@@ -215,7 +215,7 @@ impl TableStore {
         self.writing().map(|(queue, _)| queue)
     }
 
-    fn writing(&self) -> Result<&(Queue, Folder)> {
+    fn writing(&self) -> Result<&(Queue, FoldRunner)> {
         self.check_open()?;
         self.0.writing.as_ref().ok_or(Error::ReadOnly)
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use shape::{Collation, canonical_float};
-pub use shape::{Order, Shape};
+pub use shape::{Interpretation, Shape};
 
 use crate::{Error, Result};
 

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// How little-endian values of one width compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Order {
+pub enum Interpretation {
     /// Two's complement integers.
     Signed,
     /// Unsigned integers.
@@ -28,7 +28,7 @@ pub enum Shape {
         /// 1, 2, 4, 8 or 16 bytes.
         width: u8,
         /// How they compare.
-        order: Order,
+        order: Interpretation,
     },
     /// Byte strings, in lexicographic order.
     Bytes,
@@ -49,9 +49,11 @@ impl Shape {
         })?;
         match self {
             Self::Fixed { width, order } => match (order, width) {
-                (_, 4 | 8) | (Order::Signed | Order::Unsigned | Order::Opaque, 1 | 2 | 16) => {
-                    Ok(())
-                }
+                (_, 4 | 8)
+                | (
+                    Interpretation::Signed | Interpretation::Unsigned | Interpretation::Opaque,
+                    1 | 2 | 16,
+                ) => Ok(()),
                 _ => Err(Error::invalid(format!("{order:?} values cannot be {width} bytes wide"))),
             },
             Self::Bytes => Ok(()),
@@ -71,10 +73,10 @@ impl Shape {
     pub(crate) fn collation(&self) -> Option<Collation> {
         match self {
             Self::Fixed { order, .. } => match order {
-                Order::Signed => Some(Collation::Signed),
-                Order::Unsigned => Some(Collation::Unsigned),
-                Order::Float => Some(Collation::Float),
-                Order::Opaque => None,
+                Interpretation::Signed => Some(Collation::Signed),
+                Interpretation::Unsigned => Some(Collation::Unsigned),
+                Interpretation::Float => Some(Collation::Float),
+                Interpretation::Opaque => None,
             },
             Self::Bytes => Some(Collation::Bytes),
             Self::List(_) | Self::Struct(_) => None,

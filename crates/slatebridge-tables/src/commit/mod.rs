@@ -35,7 +35,7 @@ use token::Outcome;
 use crate::catalog::record::Change;
 use crate::format1::{self, Purpose};
 use crate::history::History;
-use crate::maintenance::{Folder, Maintenance, PATIENCE};
+use crate::maintenance::{FoldRunner, Maintenance, PATIENCE};
 use crate::{Error, Result};
 
 /// The creator of a store keeps the turn this long for its first commit, so that
@@ -45,7 +45,7 @@ const CREATION_WAIT: Duration = Duration::from_secs(4);
 pub(crate) struct Committer {
     history: Arc<History>,
     queue: Queue,
-    folder: Folder,
+    runner: FoldRunner,
     maintenance: Maintenance,
     /// The creator's turn, or one whose entry lost its place.
     turn: Option<Turn>,
@@ -53,9 +53,9 @@ pub(crate) struct Committer {
 
 impl Committer {
     /// Starts the task. `turn` is the creator's.
-    pub(crate) fn start(history: Arc<History>, folder: Folder, turn: Option<Turn>) -> Queue {
-        let (queue, maintenance) = (Queue::default(), Maintenance::new(&history, &folder));
-        tokio::spawn(Self { history, queue: queue.clone(), folder, maintenance, turn }.run());
+    pub(crate) fn start(history: Arc<History>, runner: FoldRunner, turn: Option<Turn>) -> Queue {
+        let (queue, maintenance) = (Queue::default(), Maintenance::new(&history, &runner));
+        tokio::spawn(Self { history, queue: queue.clone(), runner, maintenance, turn }.run());
         queue
     }
 
@@ -167,7 +167,7 @@ impl Committer {
     async fn resolve(&self) -> Result<()> {
         for request in self.queue.waiting() {
             let Some(token) = request.in_doubt() else { continue };
-            match settle(&self.history, Some(&self.folder), token).await? {
+            match settle(&self.history, Some(&self.runner), token).await? {
                 Outcome::Landed => self.queue.succeed(&request),
                 Outcome::NotLanded => request.not_landed(),
                 Outcome::Unknown => self.queue.fail(&request, Error::SnapshotTooOld),

@@ -11,13 +11,13 @@ use crate::catalog::record::{Change, Garbage, Merge, Record, RowChanges};
 use crate::catalog::table::Patch;
 use crate::rowset::RowSet;
 use crate::segment::{Directory, Frame, Segment, SegmentData};
-use crate::{Column, ColumnDef, Order, Shape, TableDef, TableId, Values};
+use crate::{Column, ColumnDef, Interpretation, Shape, TableDef, TableId, Values};
 
 const KEY: &[u8] = b"key";
 const TABLE: TableId = TableId(7);
 
 fn layout() -> Arc<Layout> {
-    let int = Shape::Fixed { width: 2, order: Order::Signed };
+    let int = Shape::Fixed { width: 2, order: Interpretation::Signed };
     let nested = Shape::List(Box::new(Shape::Struct(vec![Shape::Bytes])));
     let column = |(name, shape): (&str, Shape)| ColumnDef {
         name: name.into(),

@@ -1,6 +1,6 @@
 //! Folding: copying the log's entries into SlateDB, so that their cells can be used again.
 //!
-//! A folder that dies loses nothing, and rivals fence each other. So all that a fold
+//! A fold that dies loses nothing, and rivals fence each other. So all that a fold
 //! goes by is read from the writer that it has just opened, never from memory.
 
 use std::sync::Arc;
@@ -26,20 +26,20 @@ const BATCH_BYTES: usize = 32 << 20;
 
 /// Runs one fold at a time. Clones share it.
 #[derive(Clone)]
-pub(crate) struct Folder {
+pub(crate) struct FoldRunner {
     history: Arc<History>,
     pub(super) retention: Duration,
     running: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// SlateDB's writer, with the writes that it has yet to store.
-pub(super) struct Writer {
+pub(super) struct FoldWriter {
     pub(super) db: Database,
     batch: WriteBatch,
     bytes: usize,
 }
 
-impl Writer {
+impl FoldWriter {
     fn put(&mut self, key: Bytes, value: Bytes) {
         self.bytes += key.len() + value.len();
         self.batch.put_bytes(key, value);
@@ -67,7 +67,7 @@ impl Writer {
     }
 }
 
-impl Folder {
+impl FoldRunner {
     pub(crate) fn new(history: Arc<History>, retention: Duration) -> Self {
         Self { history, retention, running: Arc::default() }
     }
@@ -100,7 +100,7 @@ impl Folder {
                 return Err(Error::no_manifest());
             }
             let db = Database::open(history.store.clone(), &history.config).await?;
-            let mut writer = Writer { db, batch: WriteBatch::new(), bytes: 0 };
+            let mut writer = FoldWriter { db, batch: WriteBatch::new(), bytes: 0 };
             let result = self.fold_into(&mut writer).await;
             let (closed, expired) = futures::join!(writer.db.close(), async {
                 match result {
@@ -114,7 +114,7 @@ impl Folder {
     }
 
     /// Also returns the position up to which entries have outlived the retention window.
-    async fn fold_into(&self, writer: &mut Writer) -> Result<(Option<Sweep>, Option<u64>)> {
+    async fn fold_into(&self, writer: &mut FoldWriter) -> Result<(Option<Sweep>, Option<u64>)> {
         let (history, log) = (&self.history, &self.history.log);
         format::read_marker(&writer.required(MARKER_KEY).await?)?;
         let mut state: FoldState = format::decode(FOLD_KEY, &writer.required(FOLD_KEY).await?)?;
@@ -149,7 +149,7 @@ impl Folder {
     /// Returns the position and the last version of each entry that has records.
     async fn copy(
         &self,
-        writer: &mut Writer,
+        writer: &mut FoldWriter,
         positions: std::ops::Range<u64>,
     ) -> Result<Vec<(u64, u64)>> {
         let mut copied = Vec::new();

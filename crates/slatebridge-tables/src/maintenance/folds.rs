@@ -13,7 +13,7 @@ use slatebridge_log::Fold;
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Chore, Folder, sweep};
+use super::{Chore, FoldRunner, sweep};
 use crate::Result;
 use crate::catalog::horizon::Sweep;
 use crate::format::v2::Checkpoint;
@@ -24,7 +24,7 @@ const REST: Duration = Duration::from_secs(1);
 
 pub(crate) struct Folds {
     history: Arc<History>,
-    folder: Folder,
+    runner: FoldRunner,
     /// A fold, or a look at whether a sweep is due.
     task: Option<AbortOnDropHandle<Result<Option<Chore>>>>,
     /// What that has given.
@@ -38,11 +38,11 @@ pub(crate) struct Folds {
 }
 
 impl Folds {
-    pub(super) fn new(history: Arc<History>, folder: Folder) -> Self {
+    pub(super) fn new(history: Arc<History>, runner: FoldRunner) -> Self {
         let now = Instant::now();
         Self {
             history,
-            folder,
+            runner,
             task: None,
             chores: Vec::new(),
             next_try: now,
@@ -59,7 +59,7 @@ impl Folds {
     pub(super) async fn fold_if_needed(&mut self) -> Result<()> {
         if self.is_needed {
             self.wait().await;
-            let sweep = self.folder.make_room().await?;
+            let sweep = self.runner.make_room().await?;
             self.chores.extend(sweep.map(|sweep| Chore::sweep(&self.history, sweep, None)));
             self.is_needed = false;
         }
@@ -70,16 +70,16 @@ impl Folds {
     pub(super) fn consider(&mut self, commits: bool, claims_sweep: bool) {
         self.has_claimed_sweep |= claims_sweep;
         self.wait().now_or_never();
-        let (now, history, folder) = (Instant::now(), self.history.clone(), self.folder.clone());
+        let (now, history, runner) = (Instant::now(), self.history.clone(), self.runner.clone());
         if self.task.is_some() || now < self.next_try {
             return;
         }
-        let retention = folder.retention;
+        let retention = runner.retention;
         let task = if std::mem::take(&mut self.has_claimed_sweep)
             || history.log.fold_due() != Fold::NotDue
         {
             tokio::spawn(async move {
-                Ok(folder.fold().await?.map(|sweep| Chore::sweep(&history, sweep, None)))
+                Ok(runner.fold().await?.map(|sweep| Chore::sweep(&history, sweep, None)))
             })
         } else if commits
             && now >= self.next_look

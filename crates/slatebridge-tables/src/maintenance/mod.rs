@@ -25,7 +25,7 @@ use crate::catalog::Catalog;
 use crate::catalog::table::TableId;
 use crate::history::History;
 pub(crate) use chore::Chore;
-pub(crate) use fold::Folder;
+pub(crate) use fold::FoldRunner;
 use folds::Folds;
 use snapshot::Snapshots;
 pub(crate) use snapshot::{Urgency, write_snapshot};
@@ -57,10 +57,10 @@ pub(crate) struct Maintenance {
 }
 
 impl Maintenance {
-    pub(crate) fn new(history: &Arc<History>, folder: &Folder) -> Self {
+    pub(crate) fn new(history: &Arc<History>, runner: &FoldRunner) -> Self {
         Self {
             history: history.clone(),
-            folds: Folds::new(history.clone(), folder.clone()),
+            folds: Folds::new(history.clone(), runner.clone()),
             snapshots: Snapshots::new(history.clone()),
             written: BTreeSet::new(),
             planning: None,

@@ -10,7 +10,7 @@ use slatebridge::object_store;
 use slatebridge::{KeyRange, Order};
 use slatebridge_log::Log;
 
-use super::fold::Writer;
+use super::fold::FoldWriter;
 use crate::catalog::horizon::{Horizon, Unswept};
 use crate::catalog::record::{Garbage, Record};
 use crate::environment::millis;
@@ -85,7 +85,7 @@ pub(super) async fn stamp(
 /// which entries have newly expired.
 pub(super) async fn sweep(
     history: &History,
-    writer: &mut Writer,
+    writer: &mut FoldWriter,
     state: &mut FoldState,
     horizon: Horizon,
     now: u64,
@@ -124,7 +124,12 @@ pub(super) async fn sweep(
 }
 
 /// The blobs that the versions from `first` to `last` no longer need.
-async fn garbage(history: &History, writer: &Writer, first: u64, last: u64) -> Result<Vec<BlobId>> {
+async fn garbage(
+    history: &History,
+    writer: &FoldWriter,
+    first: u64,
+    last: u64,
+) -> Result<Vec<BlobId>> {
     let mut blobs = Vec::new();
     if first > last {
         return Ok(blobs);
@@ -155,7 +160,7 @@ async fn garbage(history: &History, writer: &Writer, first: u64, last: u64) -> R
 /// whose base is below `swept` lies before the record of that sweep, and so is folded.
 async fn find_orphans(
     history: &History,
-    writer: &Writer,
+    writer: &FoldWriter,
     state: &mut FoldState,
     swept: u64,
 ) -> Result<()> {
