@@ -46,7 +46,7 @@ def soak(title: str, folder: Path, place: str, minutes: float) -> list[str]:
         kinds = Counter(name.partition("/")[0] for name in stored)
         cells = [title, period * PERIOD // 60, commits, f"{median(waits):.1f}", f"{quantiles(waits, n=100)[-1]:.0f}"]
         cells += [proc_status("VmRSS", shell.process.pid) >> 10, sum(stored.values()) >> 20]
-        cells += [kinds["wal"], kinds["compacted"], kinds["manifest"], kinds["compactions"]]
+        cells += [kinds["log"], kinds["wal"], kinds["compacted"], kinds["manifest"], kinds["compactions"]]
         lines.append(f"| {' | '.join(map(str, cells))} |")
         print(lines[-1], flush=True)
     shell.quit()
@@ -54,10 +54,9 @@ def soak(title: str, folder: Path, place: str, minutes: float) -> list[str]:
 
 
 def main(minutes: float) -> None:
-    head = (
-        "| Store | Minute | Commits | Median ms | p99 ms | RSS MiB | Stored MiB | WAL | SSTs | Manifests | Job files |"
-    )
-    head += "\n" + "|---" * 11 + "|"
+    head = "| Store | Minute | Commits | Median ms | p99 ms | RSS MiB | Stored MiB "
+    head += "| Cells | WAL | SSTs | Manifests | Job files |"
+    head += "\n" + "|---" * 12 + "|"
     print(head)
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
         places = {"files": f"{name}/catalog", "MinIO": f"s3://{environ['SLATEBRIDGE_S3_BUCKET']}/{uuid.uuid4().hex}"}

@@ -16,7 +16,7 @@ cd /build/src
 # Every path that reaches the output (/build, /opt) is fixed, which makes it reproducible.
 export CARGO_TARGET_DIR=/build/target CARGO_INCREMENTAL=0 SOURCE_DATE_EPOCH=0
 export CFLAGS=-fno-omit-frame-pointer
-packages=(--workspace --exclude slatebridge-bench)
+packages=(--workspace --exclude slatebridge-bench --exclude slatebridge-fuzz --exclude slatebridge-sim)
 
 # A shared library has one file name however it was compiled. So a build through a
 # wrapper gets a folder of its own, which borrows the dependencies already built.

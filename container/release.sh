@@ -37,7 +37,7 @@ if [[ ${2:-} == --crates ]]; then
   echo "==> the crates"
   # Cargo checks a package with an unoptimised build, which shares nothing with ours.
   CARGO_TARGET_DIR=$cache/target-packages CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0 container/with-cargo.sh \
-    cargo package --locked --allow-dirty --package slatebridge --package slatebridge-tables
+    cargo package --locked --allow-dirty --package slatebridge --package slatebridge-log --package slatebridge-tables
   cp "$cache"/target-packages/package/*-"$(version)".crate "$out"
 fi
 
