@@ -31,17 +31,17 @@ pub(crate) struct Catalog {
     /// From the lower-case name to the name as it was given.
     pub(crate) schemas: Arc<BTreeMap<String, String>>,
     pub(crate) tables: BTreeMap<TableId, Arc<Table>>,
-    /// By lower-case schema and table name.
+    /// By lower-case schema and table name. Keys are shared, since each definition copies the map.
     #[serde(skip)]
-    names: Arc<BTreeMap<(String, String), TableId>>,
+    names: Arc<BTreeMap<Arc<(String, String)>, TableId>>,
 }
 
 pub(crate) fn lowercase(name: &str) -> String {
     name.to_ascii_lowercase()
 }
 
-fn name_of(def: &TableDef) -> (String, String) {
-    (lowercase(&def.schema), lowercase(&def.name))
+fn name_of(def: &TableDef) -> Arc<(String, String)> {
+    Arc::new((lowercase(&def.schema), lowercase(&def.name)))
 }
 
 impl Default for Catalog {
@@ -86,8 +86,8 @@ impl Catalog {
     pub(crate) fn tables_in(&self, schema: &str) -> Vec<TableId> {
         let schema = lowercase(schema);
         self.names
-            .range((schema.clone(), String::new())..)
-            .take_while(|((owner, _), _)| *owner == schema)
+            .range(Arc::new((schema.clone(), String::new()))..)
+            .take_while(|(name, _)| name.0 == schema)
             .map(|(_, id)| *id)
             .collect()
     }
