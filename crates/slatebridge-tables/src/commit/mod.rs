@@ -22,7 +22,7 @@ use futures::FutureExt;
 use futures::future::{BoxFuture, pending};
 use slatebridge::Code;
 use slatebridge_log::{Appended, Turn};
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use group::Group;
 pub(crate) use outcome::settle;
@@ -80,8 +80,7 @@ impl Committer {
             retry = Retry::default();
         }
         self.turn = None;
-        let deadline = Instant::now() + self.history.config.timeout / 2;
-        let _ = timeout_at(deadline, self.finish()).await;
+        let _ = timeout(self.history.config.timeout / 2, self.finish()).await;
     }
 
     /// Does the maintenance that is due, or a series of short-lived processes never would.
@@ -90,15 +89,17 @@ impl Committer {
         // The first pass may claim a sweep, of which the second then tells.
         for _ in 0..2 {
             self.maintenance.folds.wait().await;
-            let _ = timeout_at(Instant::now() + PATIENCE, async {
-                while self.maintenance.ready().await && self.round(pending().boxed()).await.is_ok()
-                {
-                }
-            })
-            .await;
+            let _ = timeout(PATIENCE, self.append_chores()).await;
         }
         self.maintenance.folds.wait().await;
         self.maintenance.snapshots.finish().await;
+    }
+
+    async fn append_chores(&mut self) -> Result<()> {
+        while self.maintenance.ready().await {
+            self.round(pending().boxed()).await?;
+        }
+        Ok(())
     }
 
     /// Appends one entry with the waiting commits and any maintenance that is ready.
