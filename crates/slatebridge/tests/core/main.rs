@@ -12,6 +12,7 @@ mod model;
 mod readers;
 mod scans;
 mod settings;
+mod sharing;
 mod stores;
 mod upkeep;
 
