@@ -6,7 +6,7 @@ use slatebridge::{Kind, Result};
 
 use crate::cell::{Cell, Header};
 use crate::handle::Process;
-use crate::line::Move;
+use crate::line::{LINE_FOR_RECAPS, Move};
 use crate::read::WIDEST_WINDOW;
 use crate::ring::Unacknowledged;
 use crate::{Bug, Log, Mark};
@@ -106,6 +106,9 @@ impl Process {
                     Header { mark, previous: after.id, author: self.id, ..head.clone() };
                 state.folding.record(&mut header, payload.len(), &self.options);
                 state.standing.record(self.id, &mut header, change, vacancy.knock);
+                if header.line.len() >= LINE_FOR_RECAPS {
+                    header.recap = state.tail.recap(mark.position, self.ring.recap_interval());
+                }
                 (header, state.freshness.send())
             };
             let condition = vacancy.clone();

@@ -12,6 +12,7 @@ const ENVELOPE: usize = 8;
 pub(crate) const MARK_END: usize = ENVELOPE + 32;
 const ENTRY: u8 = 0;
 const STUB: u8 = 1;
+const ENTRY_WITH_RECAP: u8 = 2;
 /// No stub is larger and every entry is, so a listing tells them apart.
 pub(crate) const LARGEST_STUB: u64 = 64;
 
@@ -35,6 +36,13 @@ pub(crate) struct Claim {
     pub(crate) bytes: u64,
 }
 
+/// An entry, with the id of the one before it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Link {
+    pub(crate) previous: u64,
+    pub(crate) entry: Entry,
+}
+
 /// All of an entry but its payload. The newest header is the log's whole shared state.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Header {
@@ -49,6 +57,8 @@ pub(crate) struct Header {
     pub(crate) line: Vec<Ticket>,
     /// Later positions whose knocks have been answered in another way, or withdrawn.
     pub(crate) void: Vec<u64>,
+    /// Copies of the entries just before, so that those who wait need not fetch each.
+    pub(crate) recap: Vec<Link>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,7 +110,7 @@ impl Cell {
             }
             Self::Entry(header, payload) => {
                 let Header { previous, author, folded, expired, claim, line, void, .. } = header;
-                out.put_u8(ENTRY);
+                out.put_u8(if header.recap.is_empty() { ENTRY } else { ENTRY_WITH_RECAP });
                 put_tickets(&mut out, line);
                 let Claim { position, time, bytes } = claim;
                 for number in [previous, author, folded, expired, position, time, bytes] {
@@ -108,6 +118,7 @@ impl Cell {
                 }
                 out.put_u32_le(void.len() as u32);
                 void.iter().for_each(|position| out.put_u64_le(*position));
+                put_recap(&mut out, &header.recap);
                 out.put_slice(payload);
             }
         }
@@ -136,7 +147,7 @@ impl Cell {
         match kind {
             _ if position == 0 || position > u64::MAX / 2 => Err(Unreadable::Damaged("is no cell")),
             STUB => Ok(Self::Stub { mark, knock: line.first().copied() }),
-            ENTRY => {
+            ENTRY | ENTRY_WITH_RECAP => {
                 let [previous, author, folded, expired] = numbers(&mut bytes)?;
                 let [position, time, size] = numbers(&mut bytes)?;
                 let claim = Claim { position, time, bytes: size };
@@ -144,7 +155,10 @@ impl Cell {
                     return Err(Unreadable::Damaged("speaks of entries after its own"));
                 }
                 let void = list(&mut bytes, Buf::try_get_u64_le)?;
-                let header = Header { mark, previous, author, folded, expired, claim, line, void };
+                let recap =
+                    if kind == ENTRY { Vec::new() } else { recap(&mut bytes, mark, previous)? };
+                let header =
+                    Header { mark, previous, author, folded, expired, claim, line, void, recap };
                 Ok(Self::Entry(header, bytes))
             }
             _ => Err(Unreadable::Damaged("is no cell")),
@@ -174,6 +188,32 @@ fn put_tickets(out: &mut Vec<u8>, tickets: &[Ticket]) {
     }
 }
 
+fn put_recap(out: &mut Vec<u8>, links: &[Link]) {
+    if !links.is_empty() {
+        out.put_u32_le(links.len() as u32);
+    }
+    for Link { previous, entry } in links.iter().rev() {
+        out.put_u64_le(*previous);
+        out.put_u32_le(entry.payload.len() as u32);
+        out.put_slice(&entry.payload);
+    }
+}
+
+/// The entries before `mark`, of which the last has the id `id`. They are stored last first.
+fn recap(bytes: &mut Bytes, mut mark: Mark, mut id: u64) -> Result<Vec<Link>, Unreadable> {
+    let mut links = Vec::new();
+    for _ in 0..bytes.try_get_u32_le()? {
+        let (previous, length) = (bytes.try_get_u64_le()?, bytes.try_get_u32_le()? as usize);
+        if length > bytes.len() || mark.position == 1 {
+            return Err(Unreadable::Damaged("is no cell"));
+        }
+        (mark, id) = (Mark { position: mark.position - 1, id, ..mark }, previous);
+        links.push(Link { previous, entry: Entry { mark, payload: bytes.split_to(length) } });
+    }
+    links.reverse();
+    Ok(links)
+}
+
 fn numbers<const N: usize>(bytes: &mut Bytes) -> Result<[u64; N], TryGetError> {
     let mut numbers = [0; N];
     for number in &mut numbers {
@@ -196,6 +236,13 @@ mod tests {
     const MARK: Mark = Mark { log: 7, position: 9, id: 11 };
     const TICKET: Ticket = Ticket { process: 3, patience: 1000, stay: 20 };
 
+    fn link(position: u64, id: u64, previous: u64, payload: &'static str) -> Link {
+        Link {
+            previous,
+            entry: Entry { mark: Mark { position, id, ..MARK }, payload: payload.into() },
+        }
+    }
+
     fn cells() -> [Cell; 3] {
         let header = Header {
             mark: MARK,
@@ -206,6 +253,7 @@ mod tests {
             claim: Claim { position: 5, time: 6, bytes: 8 },
             line: vec![TICKET; 2],
             void: vec![12],
+            recap: vec![link(7, 5, 4, "a"), link(8, 1, 5, "")],
         };
         [
             Cell::Entry(header, "payload".into()),

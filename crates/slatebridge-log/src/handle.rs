@@ -11,7 +11,7 @@ use tokio::sync::{Notify, OnceCell};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::cell::Header;
+use crate::cell::{Header, Link};
 use crate::fold::Folding;
 use crate::line::Standing;
 use crate::read::Freshness;
@@ -178,7 +178,12 @@ impl Process {
             if position > state.tail.head.mark.position {
                 let is_own = header.author == self.id;
                 state.folding.observe(&state.tail.head, &header, is_own);
-                state.standing.observe(self.id, &state.tail.head, &header, !payload.is_empty());
+                let is_skipped =
+                    |link: &&Link| link.entry.mark.position > state.tail.head.mark.position;
+                let skipped =
+                    header.recap.iter().filter(is_skipped).map(|link| &link.entry.payload);
+                let has_payload = skipped.chain([&payload]).any(|payload| !payload.is_empty());
+                state.standing.observe(self.id, &state.tail.head, &header, has_payload);
                 if is_own {
                     state.unverified.add(header.mark);
                 }

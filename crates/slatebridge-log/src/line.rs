@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::cell::{Header, Ticket};
 
 /// The turns of a whole line take about this long,
-const ROUND: Duration = Duration::from_secs(2);
+const ROUND: Duration = Duration::from_millis(3400);
 /// and one at most this.
 const LONGEST_TURN: Duration = Duration::from_millis(250);
 /// A head is dropped after this much silence, and twice the time that its work takes.
@@ -19,6 +19,9 @@ const SILENCE: Duration = Duration::from_secs(1);
 const SILENCE_AFTER_COMMIT: Duration = Duration::from_millis(300);
 /// Each drop in a row doubles a process's patience, this many times at most.
 const MOST_DOUBLINGS: u32 = 4;
+
+/// In a shorter line no one is far from a turn, so all read every entry.
+pub(crate) const LINE_FOR_RECAPS: usize = 3;
 
 /// What an entry does to the line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,7 +135,7 @@ impl Standing {
                 // Alone it needs no place, and might exit without leaving it.
                 if more && !line.is_empty() {
                     match at {
-                        0 if !left.is_zero() => {
+                        0 if left > self.work / 2 => {
                             let patience =
                                 millis(self.patience() - (SILENCE - SILENCE_AFTER_COMMIT));
                             line.insert(0, Ticket { process, patience, stay: millis(left) });

@@ -8,10 +8,10 @@ use futures::{StreamExt, TryStreamExt, stream};
 use slatebridge::{Error, Result};
 use tokio::time::Instant;
 
-use crate::cell::LARGEST_STUB;
+use crate::cell::{LARGEST_STUB, Link};
 use crate::handle::Process;
 use crate::ring::Slot;
-use crate::tail::{Link, chain};
+use crate::tail::chain;
 use crate::{Bug, Entry, Log, Mark};
 
 /// The most GETs in flight for one call.
@@ -90,7 +90,7 @@ impl Log {
     pub fn read(&self, after: Mark) -> BoxFuture<'_, Result<Read>> {
         let asked = {
             let state = &mut *self.process.state.lock();
-            state.callers.note_read();
+            state.callers.note_read(state.freshness.round_trip);
             state.freshness.now()
         };
         self.read_since(asked, after)

@@ -117,6 +117,11 @@ impl Ring {
         }
     }
 
+    /// While the line is long, each entry at a multiple of this repeats those since the last.
+    pub(crate) fn recap_interval(&self) -> u64 {
+        self.size.min(8)
+    }
+
     fn index(&self, position: u64) -> usize {
         ((position + self.size - 1) % self.size) as usize
     }

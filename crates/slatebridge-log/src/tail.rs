@@ -4,19 +4,14 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
-use crate::cell::Header;
+use crate::cell::{Header, Link};
 use crate::{Entry, Mark};
 
 /// Memory keeps the newest entries, up to both of these.
 const KEPT_ENTRIES: usize = 1024;
 const KEPT_BYTES: usize = 16 << 20;
-
-/// An entry, with the id of the one before it.
-#[derive(Clone)]
-pub(crate) struct Link {
-    pub(crate) previous: u64,
-    pub(crate) entry: Entry,
-}
+/// Larger entries are not worth repeating to save a request.
+const RECAP_BYTES: usize = 96 << 10;
 
 #[derive(Default)]
 pub(crate) struct Tail {
@@ -44,28 +39,32 @@ impl Tail {
         self.reached = self.reached.max(position + 1);
     }
 
-    /// Whether this entry fits those that are known.
+    /// Whether this entry, and those that it repeats, fit those that are known.
     pub(crate) fn fits(&self, header: &Header) -> bool {
-        let Mark { position, id, .. } = header.mark;
         let id_at = |position| match self.kept.get(&position) {
             _ if position == self.head.mark.position => Some(self.head.mark.id),
             link => link.map(|link| link.entry.mark.id),
         };
-        id_at(position).is_none_or(|known| known == id)
-            && id_at(position - 1).is_none_or(|known| known == header.previous)
+        let repeated = header.recap.iter().map(|link| (link.previous, link.entry.mark));
+        repeated.chain([(header.previous, header.mark)]).all(|(previous, mark)| {
+            id_at(mark.position).is_none_or(|known| known == mark.id)
+                && id_at(mark.position - 1).is_none_or(|known| known == previous)
+        })
     }
 
     /// Makes a later entry the head.
-    pub(crate) fn push(&mut self, header: Header, payload: Bytes) {
-        let position = header.mark.position;
-        self.passed = self.passed.max(position);
-        self.reached = self.reached.max(position);
-        if !payload.is_empty() {
-            self.last_payload = position;
+    pub(crate) fn push(&mut self, mut header: Header, payload: Bytes) {
+        let own = Link { previous: header.previous, entry: header.entry(payload) };
+        for link in std::mem::take(&mut header.recap).into_iter().chain([own]) {
+            let (position, bytes) = (link.entry.mark.position, link.entry.payload.len());
+            if position > self.head.mark.position {
+                self.last_payload = if bytes > 0 { position } else { self.last_payload };
+                self.kept_bytes += bytes;
+                self.kept.insert(position, link);
+            }
         }
-        self.kept_bytes += payload.len();
-        self.kept
-            .insert(position, Link { previous: header.previous, entry: header.entry(payload) });
+        self.passed = self.passed.max(header.mark.position);
+        self.reached = self.reached.max(header.mark.position);
         self.head = header;
         while (self.kept.len() > KEPT_ENTRIES
             || self.kept_bytes > KEPT_BYTES && self.kept.len() > 1)
@@ -77,6 +76,16 @@ impl Tail {
 
     pub(crate) fn link(&self, position: u64) -> Option<&Link> {
         self.kept.get(&position)
+    }
+
+    /// What the entry at `position` should repeat, if one comes every `interval`.
+    pub(crate) fn recap(&self, position: u64, interval: u64) -> Vec<Link> {
+        if !position.is_multiple_of(interval) {
+            return Vec::new();
+        }
+        let links: Vec<_> = self.after(position - interval).cloned().collect();
+        let bytes: usize = links.iter().map(|link| link.entry.payload.len()).sum();
+        if links.len() as u64 == interval - 1 && bytes <= RECAP_BYTES { links } else { Vec::new() }
     }
 
     /// The entries in memory that follow `position` with no gap.

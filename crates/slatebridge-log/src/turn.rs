@@ -15,7 +15,7 @@ use crate::{Appended, Log, Mark, Read};
 const LOSSES_BEFORE_JOINING: u32 = 2;
 /// A retry keeps other processes out only if one has committed this recently.
 const RIVALRY: Duration = Duration::from_secs(2);
-/// A process is busy if it reads again this soon after an append,
+/// A process is busy if it reads again this soon after an append, or mostly works,
 const BACK_TO_BACK: Duration = Duration::from_millis(25);
 /// and asks for a turn this soon, apart from its round trips.
 const LONGEST_THOUGHT: Duration = Duration::from_millis(250);
@@ -50,8 +50,8 @@ pub(crate) struct Callers {
     /// Set while the line cannot be written, so that the holder goes on and meets the cause.
     pub(crate) bypass_line: bool,
     landed: Option<Instant>,
-    /// Whether a read came straight after that.
-    went_on: bool,
+    /// How long after that the next read came.
+    idle: Option<Duration>,
     /// The time from that append to the next call for a turn, when last it was short.
     thought: Duration,
 }
@@ -72,8 +72,13 @@ pub(crate) enum Phase {
 }
 
 impl Callers {
-    pub(crate) fn note_read(&mut self) {
-        self.went_on |= self.landed.is_some_and(|landed| landed.elapsed() < BACK_TO_BACK);
+    /// A read soon after an append begins the next commit, for which the place is kept.
+    pub(crate) fn note_read(&mut self, round_trip: Duration) {
+        if let (Some(landed), None) = (self.landed, self.idle) {
+            self.idle = Some(landed.elapsed());
+            let next_commit = landed + self.thought * 2 + round_trip + BACK_TO_BACK;
+            self.keep_place = self.keep_place.max(Some(next_commit));
+        }
     }
 
     pub(crate) fn expects_retry(&self, now: Instant) -> bool {
@@ -118,7 +123,8 @@ impl Log {
             let callers = &mut state.callers;
             if let Some(thought) = callers.landed.take().map(|landed| landed.elapsed()) {
                 let is_short = thought < LONGEST_THOUGHT + state.freshness.round_trip * 4;
-                state.standing.is_busy = is_short && (callers.went_on || thought < BACK_TO_BACK);
+                state.standing.is_busy =
+                    is_short && callers.idle.unwrap_or(thought) < BACK_TO_BACK.max(thought / 2);
                 if state.standing.is_busy {
                     callers.thought = thought;
                 }
@@ -173,7 +179,8 @@ impl Turn {
                 Ok(Appended::Landed(_)) => {
                     (self.has_landed, self.insists, self.losses) = (true, false, 0);
                     let callers = &mut process.state.lock().callers;
-                    (callers.landed, callers.went_on) = (Some(Instant::now()), false);
+                    (callers.landed, callers.idle) = (Some(Instant::now()), None);
+                    callers.keep_place = None;
                 }
                 Ok(Appended::Lost | Appended::Gone) if sent => self.losses += 1,
                 _ => {}
@@ -263,9 +270,8 @@ impl Drop for Turn {
             let callers = &mut state.callers;
             callers.turns -= 1;
             if callers.holder(self.serial).is_some() {
-                let next_commit = callers.thought * 2 + state.freshness.round_trip + BACK_TO_BACK;
-                let wait = if self.has_landed { next_commit } else { RETRY_WAIT };
-                callers.keep_place = Some(Instant::now() + wait);
+                let wait = if self.has_landed { BACK_TO_BACK } else { RETRY_WAIT };
+                callers.keep_place = callers.keep_place.max(Some(Instant::now() + wait));
                 (callers.holder, callers.bypass_line) = (None, false);
             }
         });

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use slatebridge::Result;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 
 use crate::cell::{Cell, Ticket};
 use crate::handle::{Process, State};
@@ -20,8 +20,8 @@ const KNOCK_LEAD: Duration = Duration::from_millis(1500);
 /// The waits between two looks at the line.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
-/// The process that is next must notice soon if the head stops early.
-const LONGEST_PAUSE_WHEN_NEXT: Duration = Duration::from_millis(50);
+/// Any turn may end after one commit and this much idleness, so no pause counts on more.
+const PAUSE_PER_PLACE: Duration = Duration::from_millis(15);
 /// What a turn with one commit takes, apart from its requests.
 const SHORT_TURN: Duration = Duration::from_millis(10);
 /// Each doubling of the number ahead adds this to the silence after which they are dropped,
@@ -35,9 +35,16 @@ enum Step {
     /// Nothing is to be done until the state changes, or until then.
     Rest(Option<Instant>),
     Join,
-    /// Look at the line again after this long.
-    Follow(Duration),
+    Follow(Look),
     Write(Move),
+}
+
+/// When and how to look at the line again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Look {
+    pause: Duration,
+    /// The turn is far off, so only the entries with recaps are read.
+    skims: bool,
 }
 
 /// The attempts to join since this process was last in line or content.
@@ -64,7 +71,7 @@ impl Process {
                     Step::Rest(None) => changed.await,
                     Step::Rest(Some(until)) => _ = tokio::time::timeout_at(until, changed).await,
                     Step::Join => return self.join(&mut joining).await,
-                    Step::Follow(pause) => self.follow(pause).await?,
+                    Step::Follow(look) => self.follow(look).await?,
                     Step::Write(change) => {
                         return Ok(self.append_empty(head, change).await? != Appended::Full);
                     }
@@ -101,8 +108,9 @@ impl Process {
                 let silence = state.standing.progress.map_or(Duration::ZERO, |at| now - at);
                 match patience.checked_sub(silence).filter(|left| !left.is_zero()) {
                     Some(left) => {
-                        let pause = pause(&line[..place], silence, state.freshness.round_trip);
-                        Step::Follow(pause.min(left))
+                        let look =
+                            next_look(&line[..place], silence, state, self.ring.recap_interval());
+                        Step::Follow(Look { pause: look.pause.min(left), ..look })
                     }
                     None => Step::Write(Move::DropAhead),
                 }
@@ -123,13 +131,37 @@ impl Process {
     }
 
     /// Looks at the line after a pause, unless another caller's read moves it first.
-    async fn follow(&self, pause: Duration) -> Result<()> {
+    async fn follow(&self, look: Look) -> Result<()> {
         let place = |state: &State| line::place(self.id, &state.tail.head.line);
         let before = place(&self.state.lock());
         tokio::select! {
             biased;
-            () = self.until(|state| (place(state) != before).then_some(())) => Ok(()),
-            () = sleep_until(Instant::now() + pause) => self.catch_up(1..4).await,
+            () = self.until(|state| (place(state) != before).then_some(())) => return Ok(()),
+            () = sleep(look.pause) => {}
+        }
+        if look.skims && self.skim().await? { Ok(()) } else { self.catch_up(1..4).await }
+    }
+
+    /// Reads on from recap to recap. False if an entry has none that should.
+    async fn skim(&self) -> Result<bool> {
+        loop {
+            let (head, is_waiting) = {
+                let head = &self.state.lock().tail.head;
+                (head.mark.position, line::place(self.id, &head.line).is_some_and(|at| at > 0))
+            };
+            if !is_waiting {
+                return Ok(true);
+            }
+            let position = (head + 1).next_multiple_of(self.ring.recap_interval());
+            match self.ring.get(position).await? {
+                Slot::Taken(header, payload)
+                    if position - head <= header.recap.len() as u64 + 1 =>
+                {
+                    self.absorb(header, payload)?;
+                }
+                Slot::Free(_) => return Ok(true),
+                Slot::Taken(..) | Slot::Gone { .. } => return Ok(false),
+            }
         }
     }
 
@@ -204,12 +236,18 @@ impl Process {
     }
 }
 
-/// Half the time that those `ahead` should still take, as each look costs the store requests.
-/// The longer the head has been silent, the less a quick look is worth.
-fn pause(ahead: &[Ticket], silence: Duration, round_trip: Duration) -> Duration {
+/// Waits for half the time that those `ahead` should still take, as each look costs the
+/// store requests. The longer the head has been silent, the less a quick look is worth.
+fn next_look(ahead: &[Ticket], silence: Duration, state: &State, recap_interval: u64) -> Look {
+    let commit = state.standing.work.max(SHORT_TURN + state.freshness.round_trip * 2);
     let stay = |ticket: &Ticket| Duration::from_millis(ticket.stay.into());
-    let stays: Duration = ahead.iter().map(stay).sum();
-    let handovers = (SHORT_TURN + round_trip * 2) * (ahead.len() as u32 - 1);
-    let longest = if ahead.len() == 1 { LONGEST_PAUSE_WHEN_NEXT } else { LONGEST_PAUSE };
-    ((stays + handovers) / 2).max(silence / 8).clamp(SHORTEST_PAUSE, longest)
+    let others: Duration = ahead.iter().skip(1).map(|ticket| stay(ticket).max(commit)).sum();
+    let left = ahead.first().map_or(Duration::ZERO, stay).saturating_sub(silence) + others;
+    let longest = ((commit + PAUSE_PER_PLACE) * ahead.len() as u32).min(LONGEST_PAUSE);
+    let recap = commit * recap_interval as u32;
+    Look {
+        pause: (left / 2).max(silence / 8).clamp(SHORTEST_PAUSE, longest),
+        // Should the recap be late, those ahead may have left.
+        skims: ahead.len() > 2 && left > recap * 3 / 2 && silence < recap * 2 + longest / 2,
+    }
 }

@@ -7,6 +7,8 @@ use crate::world::World;
 const BODY: usize = 8;
 const POSITION: usize = 24;
 const KIND: usize = 40;
+const STUB: u8 = 1;
+const WITH_RECAP: u8 = 2;
 const LINE: usize = 41;
 const TICKET: usize = 16;
 /// Between the line and the count of void knocks.
@@ -25,12 +27,17 @@ pub fn is_cell(path: &str) -> bool {
 
 pub fn parse(bytes: &Bytes) -> Cell {
     let position = (&bytes[POSITION..]).get_u64_le();
-    let (is_entry, tickets) = (bytes[KIND] == 0, (&bytes[LINE..]).get_u32_le() as usize);
+    let (is_entry, tickets) = (bytes[KIND] != STUB, (&bytes[LINE..]).get_u32_le() as usize);
     let mut rest = bytes.slice(LINE + 4 + tickets * TICKET..);
     if is_entry {
         rest.advance(FIXED_FIELDS);
         let void = rest.get_u32_le() as usize;
         rest.advance(void * 8);
+    }
+    for _ in 0..if bytes[KIND] == WITH_RECAP { rest.get_u32_le() } else { 0 } {
+        rest.advance(8);
+        let length = rest.get_u32_le() as usize;
+        rest.advance(length);
     }
     Cell { position, is_entry, tickets, payload: rest }
 }

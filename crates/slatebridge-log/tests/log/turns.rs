@@ -102,7 +102,9 @@ async fn many_processes_keep_the_rate_of_one_and_need_few_attempts() {
         for count in [2, 16] {
             let run = processes(count, latency, 25).await.1;
             assert!(run.rate > alone.rate * 0.8 && run.attempts <= 3, "{run:?} against {alone:?}");
-            assert!(run.slowest < Duration::from_secs(5), "{run:?}");
+            assert!(run.slowest < Duration::from_secs(5) + WORK * latency as u32 * 4, "{run:?}");
+            // With 16, reading every entry would take 17.
+            assert!(latency > 2 || run.requests_per_commit <= 12, "{run:?}");
         }
     }
 }

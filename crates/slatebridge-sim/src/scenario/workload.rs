@@ -13,8 +13,8 @@ use crate::world::{World, fail, must, require};
 
 const KEYS: u64 = 4;
 const NUMBER: Shape = Shape::Fixed { width: 8, order: Order::Unsigned };
-/// Too large to travel in a log entry.
-const LARGE: usize = 300 << 10;
+/// Too large to travel in an entry of a ring this small.
+const LARGE: usize = 8 << 10;
 
 /// What a transaction read.
 pub struct Contents {
