@@ -6,6 +6,7 @@
   fetch.py path GROUP                   print the group's folder
   fetch.py install GROUP FOLDER         install into FOLDER instead of the cache
   fetch.py version PIN                  print a pin's version
+  fetch.py versions PIN                 print that, and then each further version's
 
 Each registry is reached through its ordinary client, so mirrors and proxies that
 are set up for pip, cargo and npm apply. Nothing is unpacked before its checksum
@@ -111,6 +112,7 @@ def checksums(pin: Pin) -> list[str]:
 def ask_registry(name: str, pin: Pin, scratch: Path) -> Path:
     """Downloads a pin's archive into `scratch`."""
     version = pin["version"]
+    name = name.removesuffix(f"@{version}")
     match pin["from"]:
         case "conda":
             file = f"{name}-{version}-{pin['build']}.conda"
@@ -273,6 +275,9 @@ def main(arguments: list[str]) -> None:
             install(group, Path(folder).absolute())
         case ["version", name]:
             print(lookup("pins", name)["version"])
+        case ["versions", name]:
+            further = [pin for key, pin in CONFIG["pins"].items() if key.startswith(f"{name}@")]
+            print(*(pin["version"] for pin in [lookup("pins", name), *further]), sep="\n")
         case _:
             sys.exit(__doc__)
 
