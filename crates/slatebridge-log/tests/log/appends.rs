@@ -77,11 +77,21 @@ async fn an_append_that_loses_learns_of_the_winner() {
     assert_eq!(site.attach().await.payloads, ["first", "second"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
+async fn attempts_come_at_least_100_ms_apart() {
+    let site = Site::memory(4);
+    let mut caller = site.attach().await;
+    site.traffic.fail(&[Fault::Fail, Fault::Conflict]);
+    let began = Instant::now();
+    caller.commit("a").await.unwrap();
+    assert!((300..500).contains(&began.elapsed().as_millis()));
+}
+
+#[tokio::test(start_paused = true)]
 async fn no_answer_to_a_put_loses_or_repeats_an_entry() {
     use Fault::{Conflict, Fail, Forbid, LoseReply, RefuseStored};
     let faults = [Conflict, RefuseStored, Fail, LoseReply, Forbid];
-    for site in [Site::memory(4), Site::folder(4).await] {
+    for site in [Site::memory(4), Site::folder(4).await, Site::own_folder(4)] {
         let mut caller = site.attach().await;
         for (number, pair) in (0..).zip(faults.iter().flat_map(|a| faults.map(|b| [*a, b]))) {
             site.traffic.fail(&pair);

@@ -38,7 +38,7 @@ use location::Location;
 pub(crate) use requests::Requests;
 pub(crate) use seal::WalEnd;
 use secrets::Secrets;
-pub(crate) use seen::{Fingerprint, Mark, Seen, Track};
+pub(crate) use seen::{Fingerprint, Landmark, Seen, Track};
 use watched::SortedFiles;
 pub(crate) use watched::Watched;
 
@@ -94,7 +94,7 @@ impl Store {
     /// neither acknowledge nor show what is not durable.
     pub fn new(objects: Arc<dyn ObjectStore>, prefix: Path) -> Self {
         let name = format!("{objects}/{prefix}");
-        Self::build(objects, prefix, name, None)
+        Self::build(folder::Folder::around(objects, &prefix), prefix, name, None)
     }
 
     /// SlateDB percent-encodes its root in some places and not in others, so it
