@@ -43,14 +43,14 @@ void AddColumn(ClientContext &context, const slate_txn *txn, const SlateTable &t
 void SlateTable::Alter(ClientContext &context, AlterTableInfo &info) const {
 	auto &transaction = SlateTransaction::Get(context, catalog);
 	const auto txn = transaction.Raw();
-	const auto position = [&](string column) { return size_t(GetColumnIndex(column).index); };
-	const auto set_not_null = [&](const string &column, bool not_null) {
+	const auto position = [&](Identifier column) { return size_t(GetColumnIndex(column).index); };
+	const auto set_not_null = [&](const Identifier &column, bool not_null) {
 		Call(slate_column_set_not_null, txn, id, position(column), not_null, transaction.connection.Probe());
 	};
 
 	switch (info.alter_table_type) {
 	case AlterTableType::RENAME_TABLE:
-		return Call(slate_table_rename, txn, id, Text(info.Cast<RenameTableInfo>().new_table_name));
+		return Call(slate_table_rename, txn, id, Text(Spelling(info.Cast<RenameTableInfo>().new_table_name)));
 	case AlterTableType::ADD_COLUMN:
 		return AddColumn(context, txn, *this, info.Cast<AddColumnInfo>());
 	case AlterTableType::REMOVE_COLUMN: {
@@ -62,20 +62,20 @@ void SlateTable::Alter(ClientContext &context, AlterTableInfo &info) const {
 	}
 	case AlterTableType::RENAME_COLUMN: {
 		auto &rename = info.Cast<RenameColumnInfo>();
-		return Call(slate_column_rename, txn, id, position(rename.old_name), Text(rename.new_name));
+		return Call(slate_column_rename, txn, id, position(rename.old_name), Text(Spelling(rename.new_name)));
 	}
 	case AlterTableType::SET_DEFAULT: {
 		auto &set = info.Cast<SetDefaultInfo>();
-		const auto column = position(set.column_name);
+		const auto column = position(AlteredColumn(set));
 		if (set.expression) {
 			BindDefault(context, *set.expression, GetColumn(LogicalIndex(column)).Type());
 		}
 		return Call(slate_column_set_default, txn, id, column, Text(DefaultToText(set.expression.get())));
 	}
 	case AlterTableType::SET_NOT_NULL:
-		return set_not_null(info.Cast<SetNotNullInfo>().column_name, true);
+		return set_not_null(AlteredColumn(info.Cast<SetNotNullInfo>()), true);
 	case AlterTableType::DROP_NOT_NULL:
-		return set_not_null(info.Cast<DropNotNullInfo>().column_name, false);
+		return set_not_null(AlteredColumn(info.Cast<DropNotNullInfo>()), false);
 	default:
 		throw NotImplementedException("SlateDB tables do not support %s",
 		                              StringUtil::Replace(EnumUtil::ToString(info.alter_table_type), "_", " "));

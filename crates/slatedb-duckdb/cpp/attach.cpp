@@ -42,7 +42,7 @@ NamedTexts FindSecret(ClientContext &context, const string &url, const string &n
 	if (entry) {
 		for (auto &[field, value] : dynamic_cast<const KeyValueSecret &>(*entry->secret).secret_map) {
 			if (!value.IsNull()) {
-				fields[StringUtil::Lower(field)] = value.ToString();
+				fields[StringUtil::Lower(Spelling(field))] = value.ToString();
 			}
 		}
 	}

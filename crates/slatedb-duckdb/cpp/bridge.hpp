@@ -1,6 +1,7 @@
 // Calling the Rust half: statuses become exceptions, lambdas become visitors.
 #pragma once
 
+#include "compat/compat.hpp"
 #include "slate.h"
 
 #include "duckdb/common/common.hpp"
@@ -11,7 +12,6 @@
 #include <memory>
 
 namespace slatedb {
-using namespace duckdb; // NOLINT: every other name in these files is DuckDB's
 
 template <class T, void (*FREE)(T *)>
 struct Freer {

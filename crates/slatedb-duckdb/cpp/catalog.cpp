@@ -34,7 +34,7 @@ SlateSchema &SlateCatalog::SchemaEntry(const string &name) {
 	auto &entry = schemas[name];
 	if (!entry) {
 		CreateSchemaInfo info;
-		info.schema = name;
+		SetName(info, name);
 		info.internal = name == DEFAULT_SCHEMA;
 		entry = make_uniq<SlateSchema>(*this, info);
 	}
@@ -71,17 +71,18 @@ CatalogLookupBehavior SlateCatalog::CatalogTypeLookupRule(CatalogType type) cons
 
 optional_ptr<CatalogEntry> SlateCatalog::CreateSchema(CatalogTransaction transaction, CreateSchemaInfo &info) {
 	auto &txn = SlateTransaction::Get(transaction.GetContext(), *this);
-	if (txn.FindSchema(info.schema)) {
+	auto &name = NameOf(info);
+	if (txn.FindSchema(name)) {
 		if (info.on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT) {
 			return nullptr;
 		}
 		if (info.on_conflict != OnCreateConflict::REPLACE_ON_CONFLICT) {
-			throw CatalogException::EntryAlreadyExists(CatalogType::SCHEMA_ENTRY, info.schema);
+			throw CatalogException::EntryAlreadyExists(CatalogType::SCHEMA_ENTRY, Identifier(name));
 		}
-		Call(slate_schema_drop, txn.Raw(), Text(info.schema), false);
+		Call(slate_schema_drop, txn.Raw(), Text(name), false);
 	}
-	Call(slate_schema_create, txn.Raw(), Text(info.schema));
-	return &SchemaEntry(info.schema);
+	Call(slate_schema_create, txn.Raw(), Text(name));
+	return &SchemaEntry(name);
 }
 
 optional_ptr<SchemaCatalogEntry> SlateCatalog::LookupSchema(CatalogTransaction transaction,
@@ -101,7 +102,7 @@ void SlateCatalog::ScanSchemas(ClientContext &context, std::function<void(Schema
 }
 
 void SlateCatalog::DropSchema(ClientContext &context, DropInfo &info) {
-	auto schema = GetSchema(context, info.name, info.if_not_found);
+	auto schema = GetSchema(context, Identifier(NameOf(info)), info.if_not_found);
 	if (!schema) {
 		return;
 	}
@@ -109,10 +110,10 @@ void SlateCatalog::DropSchema(ClientContext &context, DropInfo &info) {
 		schema->Scan(context, CatalogType::TABLE_ENTRY, [&](CatalogEntry &table) {
 			throw DependencyException("Cannot drop schema \"%s\" because it holds the table \"%s\". Use DROP...CASCADE "
 			                          "to drop its tables too.",
-			                          schema->name, table.name);
+			                          Spelling(schema->name), Spelling(table.name));
 		});
 	}
-	Call(slate_schema_drop, SlateTransaction::Get(context, *this).Raw(), Text(info.name), info.cascade);
+	Call(slate_schema_drop, SlateTransaction::Get(context, *this).Raw(), Text(NameOf(info)), info.cascade);
 }
 
 unique_ptr<LogicalOperator> SlateCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,

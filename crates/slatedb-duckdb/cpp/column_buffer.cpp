@@ -18,7 +18,8 @@ ColumnBuffer::ColumnBuffer(const LogicalType &type)
 
 ColumnBuffer::ColumnBuffer(const LogicalType &type, const vector<Value> &values) : ColumnBuffer(type) {
 	for (auto &value : values) {
-		Vector constant(value);
+		Vector constant(value.type(), 1);
+		Repeat(constant, value, 1);
 		Append(constant, 1);
 	}
 }
@@ -26,10 +27,10 @@ ColumnBuffer::ColumnBuffer(const LogicalType &type, const vector<Value> &values)
 void ColumnBuffer::Append(Vector &values, idx_t count) {
 	// A nested vector that is constant or sliced would leave its children out of step with it.
 	if (!children.empty()) {
-		values.Flatten(count);
+		Flatten(values, count);
 	}
 	RecursiveUnifiedVectorFormat source;
-	Vector::RecursiveToUnifiedFormat(values, count, source);
+	Unify(values, count, source);
 	Append(source, 0, count);
 }
 

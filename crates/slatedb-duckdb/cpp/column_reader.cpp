@@ -26,7 +26,7 @@ void ReadStrings(const slate_column &column, idx_t begin, idx_t count, Vector &t
 		auto copy = StringVector::EmptyString(target, size).GetPointer();
 		bytes = static_cast<const char *>(memcpy(copy, bytes, size));
 	}
-	auto strings = FlatVector::GetData<string_t>(target);
+	auto strings = reinterpret_cast<string_t *>(WritableData(target));
 	for (idx_t row = 0; row < count; row++) {
 		strings[row] = string_t(bytes + (offsets[row] - offsets[0]), offsets[row + 1] - offsets[row]);
 	}
@@ -35,12 +35,12 @@ void ReadStrings(const slate_column &column, idx_t begin, idx_t count, Vector &t
 void ReadLists(const slate_column &column, idx_t begin, idx_t count, Vector &target) {
 	const auto offsets = column.offsets.data + begin;
 	const idx_t items = offsets[count] - offsets[0];
-	auto lists = FlatVector::GetData<list_entry_t>(target);
+	auto lists = reinterpret_cast<list_entry_t *>(WritableData(target));
 	for (idx_t row = 0; row < count; row++) {
 		lists[row] = list_entry_t(offsets[row] - offsets[0], offsets[row + 1] - offsets[row]);
 	}
 	ListVector::Reserve(target, items);
-	ReadColumn(column.children.data[0], offsets[0], items, ListVector::GetEntry(target));
+	ReadColumn(column.children.data[0], offsets[0], items, ListItems(target));
 	ListVector::SetListSize(target, items);
 }
 
@@ -56,7 +56,7 @@ void ReadArrays(const slate_column &column, idx_t begin, idx_t count, Vector &ta
 		if (IsValidRow(column, begin + row)) {
 			ExpectFit(offsets[row + 1] - offsets[row] == size, type);
 			const idx_t first = offsets[row] - offsets[0];
-			VectorOperations::Copy(items, ArrayVector::GetEntry(target), first + size, first, row * size);
+			VectorOperations::Copy(items, ArrayItems(target), first + size, first, row * size);
 		}
 	}
 }
@@ -66,12 +66,13 @@ void ReadArrays(const slate_column &column, idx_t begin, idx_t count, Vector &ta
 void ReadColumn(const slate_column &column, idx_t begin, idx_t count, Vector &target) {
 	const auto &type = target.GetType();
 	const auto layout = LayoutOf(type);
+	SetRows(target, count);
 	if (count == 0) {
 		return;
 	}
 	if (IsFixedWidth(layout)) {
 		ExpectFit(column.width == GetTypeIdSize(type.InternalType()), type);
-		memcpy(FlatVector::GetData(target), column.bytes.data + begin * column.width, count * column.width);
+		memcpy(WritableData(target), column.bytes.data + begin * column.width, count * column.width);
 	} else if (ExpectFit(column.layout == layout, type); layout == SLATE_BYTES) {
 		ReadStrings(column, begin, count, target);
 	} else if (type.id() == LogicalTypeId::ARRAY) {
@@ -79,10 +80,10 @@ void ReadColumn(const slate_column &column, idx_t begin, idx_t count, Vector &ta
 	} else if (layout == SLATE_LIST) {
 		ReadLists(column, begin, count, target);
 	} else {
-		auto &fields = StructVector::GetEntries(target);
-		ExpectFit(column.children.size == fields.size(), type);
-		for (idx_t field = 0; field < fields.size(); field++) {
-			ReadColumn(column.children.data[field], begin, count, *fields[field]);
+		const auto fields = StructVector::GetEntries(target).size();
+		ExpectFit(column.children.size == fields, type);
+		for (idx_t field = 0; field < fields; field++) {
+			ReadColumn(column.children.data[field], begin, count, Field(target, field));
 		}
 	}
 	for (idx_t row = 0; column.validity.size && row < count; row++) {

@@ -17,7 +17,7 @@ SlateCatalog &FindCatalog(ClientContext &context, const string &name) {
 	// A name that is pasted from an error may have had a retry word broken up.
 	for (auto &spelling : {name, StringUtil::Replace(name, "\u00b7", "")}) {
 		for (auto &candidate : {spelling, "__ducklake_metadata_" + spelling}) {
-			auto db = DatabaseManager::Get(context).GetDatabase(context, candidate);
+			auto db = DatabaseManager::Get(context).GetDatabase(context, Identifier(candidate));
 			if (db && db->GetCatalog().GetCatalogType() == SlateCatalog::TYPE) {
 				return db->GetCatalog().Cast<SlateCatalog>();
 			}

@@ -7,7 +7,6 @@
 #include "duckdb/main/connection_manager.hpp"
 #include "duckdb/main/database.hpp"
 #include "duckdb/main/settings.hpp"
-#include "duckdb/parser/keyword_helper.hpp"
 #include "duckdb/planner/extension_callback.hpp"
 
 namespace slatedb {
@@ -108,8 +107,7 @@ ErrorData ConnectionState::NoteCommit(const Result &result, const string &databa
 	auto message = result.message;
 	if (!token.empty()) {
 		may_have_landed = IsDuckLakes();
-		const auto question = "SELECT slatedb_commit_outcome(" + KeywordHelper::WriteQuoted(database, '\'') + ", '" +
-		                      token + "')";
+		const auto question = "SELECT slatedb_commit_outcome(" + StringLiteral(database) + ", '" + token + "')";
 		if (result.Failed()) {
 			message += "\nThe outcome is unknown: all of the transaction lands, or none. Before repeating it, ask\n  " +
 			           question;
@@ -194,7 +192,7 @@ void ConnectionState::TransactionBegin(MetaTransaction &, ClientContext &) {
 // interrupted. So one that came during the wait is put off to the statement's end. QueryEnd explains a later one.
 void ConnectionState::TransactionCommit(MetaTransaction &, ClientContext &) {
 	Leave();
-	interrupt_put_off = has_committed && context.interrupted.exchange(false);
+	interrupt_put_off = has_committed && TakeInterrupt(context);
 }
 
 void ConnectionState::TransactionRollback(MetaTransaction &, ClientContext &, optional_ptr<ErrorData>) {

@@ -11,7 +11,7 @@ class SlateDelete : public SlateWrite {
 public:
 	SlateDelete(PhysicalPlan &plan, LogicalDelete &op)
 	    : SlateWrite(plan, op, false), table(op.table.Cast<SlateTable>()),
-	      row_id_index(op.expressions[0]->Cast<BoundReferenceExpression>().index) {
+	      row_id_index(IndexOf(op.expressions[0]->Cast<BoundReferenceExpression>())) {
 	}
 
 	string GetName() const override {

@@ -2,21 +2,24 @@
 
 #include "types.hpp"
 
-#include "duckdb/planner/filter/conjunction_filter.hpp"
-#include "duckdb/planner/filter/constant_filter.hpp"
-#include "duckdb/planner/filter/in_filter.hpp"
-#include "duckdb/planner/filter/optional_filter.hpp"
-
 namespace slatedb {
 namespace {
 
-bool TranslateComparison(ExpressionType comparison, slate_operator &out) {
+bool TranslateOperator(ExpressionType type, slate_operator &out) {
 	static constexpr std::pair<ExpressionType, slate_operator> OPERATORS[] = {
-	    {ExpressionType::COMPARE_EQUAL, SLATE_EQ},       {ExpressionType::COMPARE_NOTEQUAL, SLATE_NE},
-	    {ExpressionType::COMPARE_LESSTHAN, SLATE_LT},    {ExpressionType::COMPARE_LESSTHANOREQUALTO, SLATE_LE},
-	    {ExpressionType::COMPARE_GREATERTHAN, SLATE_GT}, {ExpressionType::COMPARE_GREATERTHANOREQUALTO, SLATE_GE}};
+	    {ExpressionType::COMPARE_EQUAL, SLATE_EQ},
+	    {ExpressionType::COMPARE_NOTEQUAL, SLATE_NE},
+	    {ExpressionType::COMPARE_LESSTHAN, SLATE_LT},
+	    {ExpressionType::COMPARE_LESSTHANOREQUALTO, SLATE_LE},
+	    {ExpressionType::COMPARE_GREATERTHAN, SLATE_GT},
+	    {ExpressionType::COMPARE_GREATERTHANOREQUALTO, SLATE_GE},
+	    {ExpressionType::COMPARE_IN, SLATE_IN},
+	    {ExpressionType::OPERATOR_IS_NULL, SLATE_IS_NULL},
+	    {ExpressionType::OPERATOR_IS_NOT_NULL, SLATE_IS_NOT_NULL},
+	    {ExpressionType::CONJUNCTION_AND, SLATE_ALL},
+	    {ExpressionType::CONJUNCTION_OR, SLATE_ANY}};
 	for (auto &[theirs, ours] : OPERATORS) {
-		if (theirs == comparison) {
+		if (theirs == type) {
 			out = ours;
 			return true;
 		}
@@ -26,62 +29,38 @@ bool TranslateComparison(ExpressionType comparison, slate_operator &out) {
 
 } // namespace
 
-bool StoreFilters::Push(size_t column, const LogicalType &type, const TableFilter &filter) {
-	switch (filter.filter_type) {
-	case TableFilterType::CONJUNCTION_AND: {
-		bool all = true;
-		for (auto &child : filter.Cast<ConjunctionAndFilter>().child_filters) {
-			all &= Push(column, type, *child);
+bool StoreFilters::Push(size_t column, const LogicalType &type, const Condition &condition) {
+	bool all = true;
+	if (condition.type == ExpressionType::CONJUNCTION_AND) {
+		for (auto &child : condition.children) {
+			all &= Push(column, type, child);
 		}
-		return all;
-	}
-	case TableFilterType::OPTIONAL_FILTER:
-		if (auto &hint = filter.Cast<OptionalFilter>().child_filter) {
-			Push(column, type, *hint);
-		}
-		return true;
-	default:
+	} else {
 		slate_filter translated {};
 		translated.column = column;
-		if (IsVirtualColumn(column) || !Translate(type, filter, translated)) {
-			return false;
+		all = !IsVirtualColumn(column) && Translate(type, condition, translated);
+		if (all) {
+			filters.push_back(translated);
 		}
-		filters.push_back(translated);
-		return true;
 	}
+	return all || condition.is_hint;
 }
 
-bool StoreFilters::Translate(const LogicalType &type, const TableFilter &filter, slate_filter &out) {
-	switch (filter.filter_type) {
-	case TableFilterType::IS_NULL:
-		out.op = SLATE_IS_NULL;
-		return true;
-	case TableFilterType::IS_NOT_NULL:
-		out.op = SLATE_IS_NOT_NULL;
-		return true;
-	case TableFilterType::CONSTANT_COMPARISON: {
-		auto &comparison = filter.Cast<ConstantFilter>();
-		return TranslateComparison(comparison.comparison_type, out.op) &&
-		       SetConstants(type, {comparison.constant}, out);
+bool StoreFilters::Translate(const LogicalType &type, const Condition &condition, slate_filter &out) {
+	if (!TranslateOperator(condition.type, out.op)) {
+		return false;
 	}
-	case TableFilterType::IN_FILTER:
-		out.op = SLATE_IN;
-		return SetConstants(type, filter.Cast<InFilter>().values, out);
-	case TableFilterType::CONJUNCTION_AND:
-	case TableFilterType::CONJUNCTION_OR: {
+	if (out.op == SLATE_ALL || out.op == SLATE_ANY) {
 		auto &children = branches.emplace_back();
-		for (auto &child : static_cast<const ConjunctionFilter &>(filter).child_filters) {
-			if (!Translate(type, *child, children.emplace_back())) {
+		for (auto &child : condition.children) {
+			if (child.is_hint || !Translate(type, child, children.emplace_back())) {
 				return false;
 			}
 		}
-		out.op = filter.filter_type == TableFilterType::CONJUNCTION_AND ? SLATE_ALL : SLATE_ANY;
 		out.children = Slice(children);
 		return true;
 	}
-	default:
-		return false;
-	}
+	return out.op == SLATE_IS_NULL || out.op == SLATE_IS_NOT_NULL || SetConstants(type, condition.constants, out);
 }
 
 bool StoreFilters::SetConstants(const LogicalType &type, const vector<Value> &values, slate_filter &out) {

@@ -3,21 +3,19 @@
 
 #include "column_buffer.hpp"
 
-#include "duckdb/planner/table_filter.hpp"
-
 #include <deque>
 
 namespace slatedb {
 
 class StoreFilters {
 public:
-	//! Takes on what the store can test of `filter`. Returns false if rows must still be checked against it.
-	bool Push(size_t column, const LogicalType &type, const TableFilter &filter);
+	//! Takes on what the store can test of `condition`. Returns false if rows must still be checked against it.
+	bool Push(size_t column, const LogicalType &type, const Condition &condition);
 
 	std::vector<slate_filter> filters;
 
 private:
-	bool Translate(const LogicalType &type, const TableFilter &filter, slate_filter &out);
+	bool Translate(const LogicalType &type, const Condition &condition, slate_filter &out);
 	bool SetConstants(const LogicalType &type, const vector<Value> &values, slate_filter &out);
 
 	// What `filters` points into.

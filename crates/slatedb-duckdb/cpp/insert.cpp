@@ -10,10 +10,11 @@ namespace {
 class SlateInsert : public SlateWrite {
 public:
 	SlateInsert(PhysicalPlan &plan, LogicalInsert &op)
-	    : SlateWrite(plan, op, op.return_chunk), schema(op.table.schema.Cast<SlateSchema>()), name(op.table.name) {
+	    : SlateWrite(plan, op, op.return_chunk), schema(op.table.schema.Cast<SlateSchema>()),
+	      name(Spelling(op.table.name)) {
 	}
 	SlateInsert(PhysicalPlan &plan, LogicalCreateTable &op)
-	    : SlateWrite(plan, op, false), schema(op.schema.Cast<SlateSchema>()), name(op.info->Base().table),
+	    : SlateWrite(plan, op, false), schema(op.schema.Cast<SlateSchema>()), name(NameOf(op.info->Base())),
 	      create(std::move(op.info)) {
 	}
 

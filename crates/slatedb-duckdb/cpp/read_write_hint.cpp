@@ -19,7 +19,7 @@ void RefuseWriteWithHint(PlannerExtensionInput &input, BoundStatement &) {
 		    FileSystem::IsRemoteFile(db->GetCatalog().GetDBPath())) {
 			throw InvalidInputException("Cannot write to database \"%s\" which is attached in read-only mode! A "
 			                            "database in a bucket is read-only unless ATTACH has the option READ_WRITE.",
-			                            modified.first);
+			                            Spelling(modified.first));
 		}
 	}
 }

@@ -49,13 +49,13 @@ SharedScan::SharedScan(ClientContext &context, TableFunctionInitInput &input)
 
 	StoreFilters pushed;
 	if (input.filters) {
-		for (auto &[index, filter] : input.filters->filters) {
+		ForEachFilter(*input.filters, [&](idx_t index, const TableFilter &filter) {
 			const auto column = input.column_ids[index];
-			if (!pushed.Push(column, type_of(column), *filter)) {
-				checks.push_back(filter->ToExpression(BoundReferenceExpression(type_of(column), columns.size())));
+			if (!pushed.Push(column, type_of(column), ConditionOf(filter))) {
+				checks.push_back(filter.ToExpression(BoundReferenceExpression(type_of(column), columns.size())));
 				columns.push_back(column);
 			}
-		}
+		});
 	}
 
 	std::vector<size_t> stored;
@@ -105,13 +105,13 @@ struct ThreadScan : public LocalTableFunctionState {
 		for (idx_t begin = 0; begin < rows.count; begin += STANDARD_VECTOR_SIZE) {
 			auto &chunk = ready.emplace_back();
 			chunk.Initialize(context, shared.types);
-			chunk.SetCardinality(MinValue<idx_t>(rows.count - begin, STANDARD_VECTOR_SIZE));
+			SetRows(chunk, MinValue<idx_t>(rows.count - begin, STANDARD_VECTOR_SIZE));
 			auto stored = rows.columns.data;
 			for (idx_t i = 0; i < shared.columns.size(); i++) {
 				if (IsRowIdColumnId(shared.columns[i])) {
-					memcpy(chunk.data[i].GetData(), rows.row_ids.data + begin, chunk.size() * sizeof(row_t));
+					memcpy(WritableData(chunk.data[i]), rows.row_ids.data + begin, chunk.size() * sizeof(row_t));
 				} else if (IsVirtualColumn(shared.columns[i])) {
-					chunk.data[i].Reference(Value(shared.types[i]));
+					Repeat(chunk.data[i], Value(shared.types[i]), chunk.size());
 				} else {
 					ReadColumn(*stored++, begin, chunk.size(), chunk.data[i]);
 				}
@@ -153,7 +153,7 @@ void NextChunk(ClientContext &, TableFunctionInput &input, DataChunk &output) {
 	for (idx_t i = 0; i < output.ColumnCount(); i++) {
 		output.data[i].Reference(chunk.data[i]);
 	}
-	output.SetCardinality(chunk);
+	SetRows(output, chunk.size());
 	scan.ready.pop_front();
 }
 

@@ -19,12 +19,15 @@ SlateTable &TableOf(optional_ptr<const FunctionData> bind_data) {
 }
 
 //! Lets the optimizer answer MIN and MAX without a scan. Every DuckLake transaction starts by asking for one.
-struct Extremes : public PartitionRowGroup {
+struct Extremes : public ExactRowGroup {
 	Extremes(SlateTransaction &transaction, SlateTable &table) : transaction(transaction), table(table) {
 	}
 
 	unique_ptr<BaseStatistics> GetColumnStatistics(const StorageIndex &index) override {
 		const auto column = index.GetPrimaryIndex();
+		if (IsVirtualColumn(column)) {
+			return nullptr;
+		}
 		auto &type = table.GetColumn(LogicalIndex(column)).Type();
 		if (LayoutOf(type) != SLATE_SIGNED || BaseStatistics::GetStatsType(type) != StatisticsType::NUMERIC_STATS) {
 			return nullptr;
@@ -34,10 +37,6 @@ struct Extremes : public PartitionRowGroup {
 		NumericStats::SetMin(statistics, Extreme(column, type, false));
 		NumericStats::SetMax(statistics, Extreme(column, type, true));
 		return statistics.ToUnique();
-	}
-
-	bool MinMaxIsExact(const BaseStatistics &, const StorageIndex &) override {
-		return true;
 	}
 
 	Value Extreme(size_t column, const LogicalType &type, bool greatest) {
@@ -63,18 +62,18 @@ vector<PartitionStatistics> WholeTableStatistics(ClientContext &context, GetPart
 }
 
 // The optimizer also compares plans by this form: without it, scans of two like tables would be merged into one.
-void SerializeTarget(Serializer &serializer, const optional_ptr<FunctionData> bind_data, const TableFunction &) {
+void SerializeTarget(Serializer &serializer, const optional_ptr<FunctionData> bind_data, const BoundScanFunction &) {
 	auto &table = TableOf(bind_data.get());
-	serializer.WriteProperty(100, "catalog", table.catalog.GetName());
-	serializer.WriteProperty(101, "schema", table.schema.name);
-	serializer.WriteProperty(102, "table", table.name);
+	serializer.WriteProperty(100, "catalog", Spelling(table.catalog.GetName()));
+	serializer.WriteProperty(101, "schema", Spelling(table.schema.name));
+	serializer.WriteProperty(102, "table", Spelling(table.name));
 }
 
-unique_ptr<FunctionData> DeserializeTarget(Deserializer &deserializer, TableFunction &) {
+unique_ptr<FunctionData> DeserializeTarget(Deserializer &deserializer, BoundScanFunction &) {
 	const auto catalog = deserializer.ReadProperty<string>(100, "catalog");
 	const auto schema = deserializer.ReadProperty<string>(101, "schema");
 	const auto name = deserializer.ReadProperty<string>(102, "table");
-	auto &table = Catalog::GetEntry<TableCatalogEntry>(deserializer.Get<ClientContext &>(), catalog, schema, name);
+	auto &table = LookUpTable(deserializer.Get<ClientContext &>(), catalog, schema, name);
 	if (table.catalog.GetCatalogType() != SlateCatalog::TYPE) {
 		throw SerializationException("%s is not a SlateDB table", name);
 	}
@@ -85,12 +84,10 @@ unique_ptr<FunctionData> DeserializeTarget(Deserializer &deserializer, TableFunc
 
 void DescribeScan(TableFunction &function) {
 	function.bind = [](ClientContext &, TableFunctionBindInput &, vector<LogicalType> &,
-	                   vector<string> &) -> unique_ptr<FunctionData> {
+	                   vector<Identifier> &) -> unique_ptr<FunctionData> {
 		throw BinderException("slatedb_scan cannot be called: ATTACH 'slatedb:...' and query the table by name");
 	};
-	function.get_bind_info = [](const optional_ptr<FunctionData> bind_data) {
-		return BindInfo(TableOf(bind_data.get()));
-	};
+	NameScannedTable<ScanTarget>(function);
 	function.get_virtual_columns = [](ClientContext &, optional_ptr<FunctionData> bind_data) {
 		return TableOf(bind_data.get()).GetVirtualColumns();
 	};
@@ -100,7 +97,7 @@ void DescribeScan(TableFunction &function) {
 	};
 	function.to_string = [](TableFunctionToStringInput &input) {
 		InsertionOrderPreservingMap<string> lines;
-		lines["Table"] = TableOf(input.bind_data).name;
+		lines["Table"] = Spelling(TableOf(input.bind_data).name);
 		return lines;
 	};
 	function.get_partition_stats = WholeTableStatistics;

@@ -10,10 +10,10 @@
 
 namespace slatedb {
 
-class SlateTable : public TableCatalogEntry {
+class SlateTable : public TableWithColumns {
 public:
 	SlateTable(SlateSchema &schema, CreateTableInfo &info, uint64_t id)
-	    : TableCatalogEntry(schema.catalog, schema, info), id(id) {
+	    : TableWithColumns(schema.catalog, schema, info), id(id) {
 	}
 	static shared_ptr<SlateTable> FromStored(ClientContext &context, SlateSchema &schema, const slate_table &table);
 

@@ -4,7 +4,6 @@
 
 #include "duckdb/parser/constraints/not_null_constraint.hpp"
 #include "duckdb/parser/constraints/unique_constraint.hpp"
-#include "duckdb/parser/parser.hpp"
 
 namespace slatedb {
 
@@ -13,12 +12,12 @@ string DefaultToText(optional_ptr<const ParsedExpression> expression) {
 		return {};
 	}
 	auto text = expression->ToString();
-	Parser::ParseExpressionList(text); // text that does not parse would lock everyone out of the table
+	ParseExpressions(text); // text that does not parse would lock everyone out of the table
 	return text;
 }
 
 StoredColumn::StoredColumn(ClientContext &context, const ColumnDefinition &column)
-    : name(column.Name()), type(TypeToText(context, column.Type())),
+    : name(Spelling(column.Name())), type(TypeToText(context, column.Type())),
       default_value(column.HasDefaultValue() ? DefaultToText(column.DefaultValue()) : string()), shape(column.Type()) {
 	if (column.Generated()) {
 		throw NotImplementedException("SlateDB tables do not support generated columns");
@@ -29,7 +28,7 @@ slate_column_def StoredColumn::View() {
 	return {Text(name), Text(type), Text(default_value), not_null, &shape.View()};
 }
 
-TableDefinition::TableDefinition(ClientContext &context, const CreateTableInfo &info) : name(info.table) {
+TableDefinition::TableDefinition(ClientContext &context, const CreateTableInfo &info) : name(NameOf(info)) {
 	for (auto &column : info.columns.Logical()) {
 		columns.emplace_back(context, column);
 	}
@@ -72,21 +71,21 @@ const slate_table_def &TableDefinition::View(const string &schema) {
 
 shared_ptr<SlateTable> SlateTable::FromStored(ClientContext &context, SlateSchema &schema, const slate_table &table) {
 	auto &stored = *table.definition;
-	CreateTableInfo info(schema, ToString(stored.name));
+	CreateTableInfo info(schema, Identifier(ToString(stored.name)));
 	for (idx_t i = 0; i < stored.columns.size; i++) {
 		auto &column = stored.columns.data[i];
-		ColumnDefinition definition(ToString(column.name), ParseType(context, ToString(column.type)));
+		ColumnDefinition definition(Identifier(ToString(column.name)), ParseType(context, ToString(column.type)));
 		if (column.default_value.size) {
-			definition.SetDefaultValue(std::move(Parser::ParseExpressionList(ToString(column.default_value))[0]));
+			definition.SetDefaultValue(std::move(ParseExpressions(ToString(column.default_value))[0]));
 		}
 		info.columns.AddColumn(std::move(definition));
 		if (column.not_null) {
 			info.constraints.push_back(make_uniq<NotNullConstraint>(LogicalIndex(i)));
 		}
 	}
-	vector<string> key;
+	vector<Identifier> key;
 	for (idx_t i = 0; i < stored.key.size; i++) {
-		key.push_back(ToString(stored.columns.data[stored.key.data[i]].name));
+		key.emplace_back(ToString(stored.columns.data[stored.key.data[i]].name));
 	}
 	if (key.size() == 1) {
 		info.constraints.push_back(make_uniq<UniqueConstraint>(LogicalIndex(stored.key.data[0]), key[0], true));

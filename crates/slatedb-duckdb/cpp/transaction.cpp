@@ -65,7 +65,7 @@ ErrorData SlateTransactionManager::CommitTransaction(ClientContext &, Transactio
 		Try(slate_txn_work, ending->Raw(), &work);
 		ending->connection.NoteLostWork(work);
 	}
-	return ending->connection.NoteCommit(result, db.GetName(), token);
+	return ending->connection.NoteCommit(result, Spelling(db.GetName()), token);
 }
 
 void SlateTransactionManager::RollbackTransaction(Transaction &transaction) {

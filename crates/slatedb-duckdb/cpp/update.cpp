@@ -20,7 +20,7 @@ public:
 		}
 		for (auto &[column, value] : assignments) {
 			positions.push_back(column);
-			value_types.push_back(value->return_type);
+			value_types.push_back(TypeOf(*value));
 			values.push_back(std::move(value));
 		}
 	}

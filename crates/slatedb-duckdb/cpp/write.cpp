@@ -29,7 +29,7 @@ void PendingRows::AppendValues(DataChunk &chunk) {
 }
 
 void PendingRows::AppendRowIds(Vector &ids, idx_t count) {
-	ids.Flatten(count);
+	Flatten(ids, count);
 	const auto first = FlatVector::GetData<row_t>(ids);
 	row_ids.insert(row_ids.end(), first, first + count);
 }
@@ -76,8 +76,8 @@ unique_ptr<GlobalSourceState> SlateWrite::GetGlobalSourceState(ClientContext &) 
 SourceResultType SlateWrite::GetDataInternal(ExecutionContext &, DataChunk &chunk, OperatorSourceInput &input) const {
 	auto &pending = sink_state->Cast<PendingRows>();
 	if (!returning) {
-		chunk.SetCardinality(1);
-		chunk.SetValue(0, 0, Value::BIGINT(NumericCast<int64_t>(pending.changed)));
+		SetRows(chunk, 1);
+		chunk.data[0].SetValue(0, Value::BIGINT(NumericCast<int64_t>(pending.changed)));
 		return SourceResultType::FINISHED;
 	}
 	const auto more =
