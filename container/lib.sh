@@ -28,6 +28,18 @@ version() { sed -n 's/^version = "\(.*\)"/\1/p' "$root/Cargo.toml"; }
 image() { echo "localhost/slatebridge/$1:$checkout"; }
 minio_image() { awk '$1 == "image:" { print $2 }' "$root/kube/pod.yaml"; }
 
+# duckdb_builds FOLDER prints the DuckDB version and the folder of each extension in a folder laid out as dist/duckdb is.
+duckdb_builds() {
+  local first further
+  "$root/container/fetch.py" versions duckdb | {
+    read -r first
+    echo "$first $1"
+    while read -r further; do
+      if [[ -d $1/$further ]]; then echo "$further $1/$further"; fi
+    done
+  }
+}
+
 # Nested hosts need two settings that others do not. CONTAINERS_CONF replaces the
 # distribution's file, so ours starts as a copy of it.
 use_podman() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# release.sh DUCKDB-PAYLOAD [--crates] packs the payloads into out/release, with the extension of that stage.
+# release.sh DUCKDB-PAYLOAD [--crates [--further]] packs the payloads into out/release, with the extension of that
+# stage. --further adds the builds in dist/duckdb for the further versions of DuckDB.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -24,13 +25,23 @@ for name in "${!payloads[@]}"; do
   podman rm "$container" >/dev/null
 done
 
-echo "==> the tarball, the extension, the wheel and the NuGet package"
+echo "==> the tarball, the extension, its repository, the wheel and the NuGet package"
 capi=slatedb-capi-$(version)-linux-x86_64
 mv "$scratch/slatedb-capi/usr/local" "$scratch/$capi"
 tar --create --gzip --sort=name --owner=0 --group=0 --file "$out/$capi.tar.gz" --directory "$scratch" "$capi"
 duckdb=$scratch/slatedb-duckdb/usr/local
 cp "$duckdb"/lib/slatedb/* "$scratch"/slatebridge-dotnet/usr/local/share/nuget/* "$out"
 tar --create --gzip --file "$out/slatedb-duckdb-notices.tar.gz" --directory "$duckdb/share/doc" slatedb-duckdb
+if [[ ${3:-} == --further ]]; then
+  for further in $(container/fetch.py versions duckdb | tail -n +2); do
+    container/check-portable.sh "dist/duckdb/$further"/*
+    cp -r "dist/duckdb/$further" "$duckdb/lib/slatedb"
+  done
+fi
+crates/slatedb-duckdb/repository/pack.sh "$duckdb/lib/slatedb" "$scratch/slatedb-duckdb-repository"
+cp -r "$duckdb/share/doc/slatedb-duckdb" "$scratch/slatedb-duckdb-repository/notices"
+tar --create --sort=name --owner=0 --group=0 --file "$out/slatedb-duckdb-repository.tar" --directory "$scratch" \
+  slatedb-duckdb-repository
 bindings/python/pack.sh "$duckdb/lib/slatedb" "$duckdb/share/doc/slatedb-duckdb" "$out"
 
 if [[ ${2:-} == --crates ]]; then

@@ -3,13 +3,21 @@
 builds := "SLATEDB_EXTENSION=" + quote(justfile_directory() / "dist/duckdb/slatedb.duckdb_extension") + " SLATEDB_LIBRARY=" + quote(justfile_directory() / "dist/lib/libslatedb_capi.so") + " SLATEBRIDGE_RELEASED=" + quote(released)
 with_duckdb := builds + " PYTHONDONTWRITEBYTECODE=1 " + fetch + " run duckdb --"
 sql_tests := "python3 -m pytest fixtures/sql"
+further_duckdbs := "$(" + fetch + " versions duckdb | tail -n +2)"
 
-# Build dist/duckdb: the extension, and the libduckdb.so that it links to
+# just gives a recipe all the words after it, so those that are no version are handed back.
+
+# Build dist/duckdb, or dist/duckdb/VERSION: the extension, and the libduckdb.so that it links to
 [group('build')]
-dist-duckdb: build
-    {{ with_cargo }} {{ fetch }} run duckdb-dev -- sh -euc 'flock "$CARGO_TARGET_DIR/duckdb-extension.lock" make --silent -C crates/slatedb-duckdb \
-        OUT="$PWD/dist/duckdb" \
-        BUILD="$CARGO_TARGET_DIR/duckdb-extension" RUST_LIB="$CARGO_TARGET_DIR/release/libslatedb_duckdb.a"'
+dist-duckdb *version: build
+    @version=; if [[ ${1:-} =~ ^v?[0-9] ]]; then version=${1#v}; shift; fi; \
+        {{ with_cargo }} container/dist-duckdb.sh "$version"; \
+        cd {{ quote(invocation_directory()) }}; \
+        if (($#)); then {{ quote(just_executable()) }} --justfile {{ quote(justfile()) }} "$@"; fi
+
+[private]
+dist-duckdb-further: build
+    for version in {{ further_duckdbs }}; do {{ with_cargo }} container/dist-duckdb.sh "$version"; done
 
 # The SQL tests, with the real CLI, on local folders
 [group('test')]
@@ -20,6 +28,15 @@ test-duckdb *args: dist-duckdb released
 [group('test')]
 test-duckdb-minio *args: dist-duckdb released
     {{ with_duckdb }} container/with-minio.sh {{ sql_tests }} --s3 "$@"
+
+# The SQL tests on the further DuckDBs; then one store, the wheel and the repository under every one
+[group('test')]
+test-duckdb-versions: dist-duckdb dist-duckdb-further dist-licenses
+    for version in {{ further_duckdbs }}; do \
+        {{ builds }} SLATEDB_EXTENSION="$PWD/dist/duckdb/$version/slatedb.duckdb_extension" PYTHONDONTWRITEBYTECODE=1 \
+            {{ fetch }} run "duckdb@$version" -- {{ sql_tests }}; \
+    done
+    {{ with_duckdb }} container/with-minio.sh python3 -m pytest --s3 fixtures/versions
 
 # DuckLake's own tests on our catalog, if a copy is at DUCKLAKE_SUITE
 [group('test')]

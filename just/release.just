@@ -8,7 +8,13 @@ release:
     container/release.sh slatedb-duckdb-static --crates
     {{ test_packages }}
 
-# The same, but quick: no crates, and the extension needs a libduckdb.so beside it
+# The same, with this host's builds for the further DuckDBs in the wheel and the repository
+[group('release')]
+release-all: dist-duckdb-further
+    container/release.sh slatedb-duckdb-static --crates --further
+    {{ test_packages }}
+
+# As `release`, but quick: no crates, and the extension needs a libduckdb.so beside it
 [group('release')]
 release-shared:
     container/release.sh slatedb-duckdb

@@ -1,15 +1,19 @@
 #!/usr/bin/env bash
-# pack.sh EXTENSION NOTICES OUT packs the files of the folders EXTENSION and NOTICES as a wheel in the folder OUT.
+# pack.sh BUILDS NOTICES OUT packs the folders BUILDS, laid out as dist/duckdb is, and NOTICES as a wheel in the folder OUT.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/../../container/lib.sh"
-duckdb=$("$root/container/fetch.py" version duckdb)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 info=$scratch/slatebridge-$(version).dist-info
 
-install -Dm644 -t "$scratch/slatebridge" "$root"/bindings/python/slatebridge/{__init__.py,py.typed} "$1"/*
-sed -i "s/@DUCKDB_VERSION@/$duckdb/" "$scratch/slatebridge/__init__.py"
+install -Dm644 -t "$scratch/slatebridge" "$root"/bindings/python/slatebridge/{*.py,py.typed} "$1"/slatedb.duckdb_extension
+if [[ -e $1/libduckdb.so ]]; then install -m644 -t "$scratch/slatebridge" "$1/libduckdb.so"; fi
+mapfile -t duckdbs < <(duckdb_builds "$1" | cut -d' ' -f1)
+for further in "${duckdbs[@]:1}"; do
+  install -Dm644 -t "$scratch/slatebridge/$further" "$1/$further/slatedb.duckdb_extension"
+done
+sed -i "s/@DUCKDB_VERSIONS@/${duckdbs[*]}/" "$scratch/slatebridge/_builds.py"
 install -Dm644 -t "$info/licenses" "$2"/*
 cat >"$info/METADATA" <<END
 Metadata-Version: 2.4
@@ -18,7 +22,7 @@ Version: $(version)
 Summary: The slatedb extension for DuckDB: tables in a bucket, and a DuckLake catalog with no server
 License-Expression: MIT OR Apache-2.0
 Requires-Python: >=3.10
-Requires-Dist: duckdb==$duckdb
+Requires-Dist: duckdb>=${duckdbs[0]},<=${duckdbs[-1]}
 END
 # Debian 12's libstdc++, which check-portable.sh holds the extension to, is that of manylinux_2_35.
 cat >"$info/WHEEL" <<END

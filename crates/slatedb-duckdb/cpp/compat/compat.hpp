@@ -29,7 +29,7 @@ struct Condition {
 
 } // namespace slatedb
 
-#if __has_include("duckdb/common/identifier.hpp")
+#if __has_include("duckdb/common/vector/flat_vector.hpp")
 #include "duckdb_2.hpp"
 #else
 #include "duckdb_1.hpp"
