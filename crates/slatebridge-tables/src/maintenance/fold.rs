@@ -28,7 +28,7 @@ const BATCH_BYTES: usize = 32 << 20;
 #[derive(Clone)]
 pub(crate) struct Folder {
     history: Arc<History>,
-    retention: Duration,
+    pub(super) retention: Duration,
     running: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -72,27 +72,6 @@ impl Folder {
         Self { history, retention, running: Arc::default() }
     }
 
-    /// Whether, by this process's clock, garbage has waited long enough for a fold of its own.
-    pub(super) fn may_owe_sweep(&self) -> bool {
-        sweep::is_due(self.history.latest().horizon, self.history.environment.now(), self.retention)
-    }
-
-    /// With a wrong clock a sweep always seems due, so it is looked into no more often.
-    pub(super) fn sweep_interval(&self) -> Duration {
-        (self.retention / 8).min(Duration::from_secs(3600))
-    }
-
-    /// Folds if the store's clock agrees with [`Folder::may_owe_sweep`].
-    pub(super) async fn sweep_if_due(&self) -> Result<Option<Sweep>> {
-        let Checkpoint { mark, catalog } = self.history.checkpoint()?;
-        let now = self.history.log.written(mark.position).await?;
-        if sweep::is_due(catalog.horizon, now, self.retention) {
-            self.fold().await
-        } else {
-            Ok(None)
-        }
-    }
-
     /// Folds, unless a rival does so first.
     pub(crate) async fn make_room(&self) -> Result<Option<Sweep>> {
         let (history, mut retry) = (&self.history, Retry::default());
@@ -117,7 +96,9 @@ impl Folder {
             let history = &self.history;
             history.log.check()?;
             // Opening would create what is missing.
-            history.check_manifest().await?;
+            if !history.has_numbered("manifest").await? {
+                return Err(Error::no_manifest());
+            }
             let db = Database::open(history.store.clone(), &history.config).await?;
             let mut writer = Writer { db, batch: WriteBatch::new(), bytes: 0 };
             let result = self.fold_into(&mut writer).await;
