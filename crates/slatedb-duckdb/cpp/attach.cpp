@@ -11,6 +11,8 @@
 #include "duckdb/parser/parsed_data/attach_info.hpp"
 #include "duckdb/storage/storage_extension.hpp"
 
+#include <unistd.h>
+
 namespace slatedb {
 namespace {
 
@@ -69,12 +71,21 @@ string Locate(ClientContext &context, const string &typed) {
 	return url;
 }
 
+//! With TYPE given too, DuckDB leaves `slatedb:` on. `rw:` has done its work by now, which is to keep DuckDB from taking
+//! the path for a remote one, and so read-only. It stays where it begins the name of a folder that holds a database.
+string WithoutPrefixes(string path) {
+	for (const string &prefix : {string(SlateCatalog::TYPE) + ":", string("rw:")}) {
+		if (StringUtil::CIEquals(path.substr(0, prefix.size()), prefix) &&
+		    access((path + "/manifest").c_str(), F_OK) != 0) {
+			path.erase(0, prefix.size());
+		}
+	}
+	return path;
+}
+
 unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &context, AttachedDatabase &db,
                            const string &, AttachInfo &info, AttachOptions &options) {
-	// With TYPE given too, DuckDB leaves the prefix on.
-	const string prefix = string(SlateCatalog::TYPE) + ":";
-	const auto url =
-	    Locate(context, StringUtil::StartsWith(info.path, prefix) ? info.path.substr(prefix.size()) : info.path);
+	const auto url = Locate(context, WithoutPrefixes(info.path));
 
 	NamedTexts given;
 	for (auto &[name, value] : options.options) {

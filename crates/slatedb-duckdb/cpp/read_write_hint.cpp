@@ -18,7 +18,8 @@ void RefuseWriteWithHint(PlannerExtensionInput &input, BoundStatement &) {
 		if (db && db->IsReadOnly() && db->GetCatalog().GetCatalogType() == SlateCatalog::TYPE &&
 		    FileSystem::IsRemoteFile(db->GetCatalog().GetDBPath())) {
 			throw InvalidInputException("Cannot write to database \"%s\" which is attached in read-only mode! A "
-			                            "database in a bucket is read-only unless ATTACH has the option READ_WRITE.",
+			                            "database in a bucket is read-only unless ATTACH has the option READ_WRITE, or its "
+			                            "path starts with 'slatedb:rw:'.",
 			                            modified.first);
 		}
 	}
