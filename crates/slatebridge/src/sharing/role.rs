@@ -10,7 +10,7 @@ use slatedb::WriteBatch;
 use tokio::time::{Instant, timeout};
 
 use super::Shared;
-use super::queue::Ticket;
+use super::queue::QueueEntry;
 use super::tidy::Tidier;
 use crate::{Database, Result};
 
@@ -41,6 +41,12 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// As [`Database::flush_memtable`].
+    #[doc(hidden)]
+    pub fn flush_memtable(&self) -> BoxFuture<'_, Result<()>> {
+        self.db.flush_memtable()
+    }
+
     pub(super) fn is_live(&self, shared: &Shared) -> bool {
         self.db.engine.check_running().is_ok() && shared.last_fence.load(SeqCst) <= self.fence
     }
@@ -55,7 +61,7 @@ impl Writer {
 }
 
 struct Turn {
-    ticket: Ticket,
+    ticket: QueueEntry,
     began: Instant,
     takeover: Duration,
     first_commit: Option<Instant>,
@@ -92,7 +98,7 @@ impl Role {
             self.step_down().await;
         }
         if self.turn.is_none() {
-            let ticket = Ticket::wait_in(&self.shared, "turns").await?;
+            let ticket = QueueEntry::wait_in(&self.shared, "turns").await?;
             let began = Instant::now();
             let takeover = Duration::ZERO;
             self.turn = Some(Turn { ticket, began, takeover, first_commit: None, ends: began });
