@@ -22,6 +22,7 @@ import 'just/bench.just'
 import 'just/licenses.just'
 import 'just/zuul.just'
 import 'just/release.just'
+import 'just/tools.just'
 
 fetch := "container/fetch.py"
 with_cargo := "container/with-cargo.sh"

@@ -89,6 +89,22 @@
       slatebridge_pod: false
 
 - job:
+    name: slatebridge-duckdb-versions
+    parent: slatebridge-just
+    description: The extension, the wheel and the extension repository under every pinned DuckDB.
+    vars:
+      slatebridge_recipe: test-duckdb-versions
+      slatebridge_pod: false
+
+- job:
+    name: slatebridge-tools
+    parent: slatebridge-just
+    description: The projects for dbt, dlt, SQLMesh and Ibis.
+    vars:
+      slatebridge_recipe: tools
+      slatebridge_pod: false
+
+- job:
     name: slatebridge-licenses
     parent: slatebridge-just
     description: The licence policy, with notices and SBOMs.

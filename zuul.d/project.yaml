@@ -23,5 +23,9 @@
             voting: false
         - slatebridge-fuzz:
             voting: false
+        - slatebridge-duckdb-versions:
+            voting: false
+        - slatebridge-tools:
+            voting: false
         - slatebridge-licenses:
             voting: false
