@@ -116,6 +116,12 @@ void SlateCatalog::DropSchema(ClientContext &context, DropInfo &info) {
 	Call(slate_schema_drop, SlateTransaction::Get(context, *this).Raw(), Text(NameOf(info)), info.cascade);
 }
 
+// DuckDB may offer to make one of our INSERT, UPDATE and DELETE, but each of those assumes that it writes alone.
+PhysicalOperator &SlateCatalog::PlanMergeInto(ClientContext &, PhysicalPlanGenerator &, LogicalMergeInto &,
+                                              PhysicalOperator &) {
+	throw NotImplementedException("Database type \"%s\" does not support MERGE INTO or ON CONFLICT", GetCatalogType());
+}
+
 unique_ptr<LogicalOperator> SlateCatalog::BindCreateIndex(Binder &, CreateStatement &, TableCatalogEntry &,
                                                           unique_ptr<LogicalOperator>) {
 	throw NotImplementedException("SlateDB databases do not support indexes");

@@ -13,14 +13,14 @@ LogicalType WithoutUserAliases(ClientContext &context, const LogicalType &type) 
 		if (part.id() == LogicalTypeId::VARCHAR && !StringType::GetCollation(part).empty()) {
 			throw NotImplementedException("SlateDB tables do not support collations");
 		}
-		if (!EveryVersionHas(part.id())) {
+		if (!EveryVersionHas(part)) {
 			throw NotImplementedException("SlateDB tables do not support columns of type %s, which DuckDB 1.5 could "
 			                              "not read",
 			                              part.ToString());
 		}
-		if (!part.HasAlias() || Catalog::GetSystemCatalog(context).GetEntry(context, CatalogType::TYPE_ENTRY,
-		                                                                    DEFAULT_SCHEMA, Identifier(part.GetAlias()),
-		                                                                    OnEntryNotFound::RETURN_NULL)) {
+		auto &system = Catalog::GetSystemCatalog(context);
+		if (!part.HasAlias() || system.GetEntry(context, CatalogType::TYPE_ENTRY, DEFAULT_SCHEMA,
+		                                        Identifier(part.GetAlias()), OnEntryNotFound::RETURN_NULL)) {
 			return part;
 		}
 		return WithoutAlias(part);

@@ -49,7 +49,7 @@ inline LogicalType WithoutAlias(const LogicalType &type) {
 	plain.SetAlias("");
 	return plain;
 }
-inline bool EveryVersionHas(LogicalTypeId) {
+inline bool EveryVersionHas(const LogicalType &) {
 	return true;
 }
 inline vector<unique_ptr<ParsedExpression>> ParseExpressions(const string &text) {

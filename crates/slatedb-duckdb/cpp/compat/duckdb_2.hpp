@@ -65,8 +65,11 @@ inline LogicalType WithoutAlias(const LogicalType &type) {
 	return type.WithAlias("");
 }
 //! A column of another type would keep DuckDB 1.5 from listing the database's tables.
-inline bool EveryVersionHas(LogicalTypeId type) {
-	return type != LogicalTypeId::TIMESTAMP_TZ_NS && type != LogicalTypeId::TUPLE;
+inline bool EveryVersionHas(const LogicalType &type) {
+	if (type.id() == LogicalTypeId::STRUCT) {
+		return StructType::GetChildCount(type) > 0;
+	}
+	return type.id() != LogicalTypeId::TIMESTAMP_TZ_NS && type.id() != LogicalTypeId::TUPLE;
 }
 inline vector<unique_ptr<ParsedExpression>> ParseExpressions(const string &text) {
 	return Parser::GetBuiltinParser().ParseExpressionList(text);
