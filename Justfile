@@ -15,6 +15,7 @@ set positional-arguments
 import 'just/duckdb.just'
 import 'just/dotnet.just'
 import 'just/jobs.just'
+import 'just/stores.just'
 import 'just/fuzz.just'
 import 'just/compatibility.just'
 import 'just/simulate.just'

@@ -81,6 +81,14 @@
       slatebridge_recipe: damage
 
 - job:
+    name: slatebridge-stores
+    parent: slatebridge-just
+    description: SeaweedFS, Azurite, and stand-ins for GCS, R2 and S3 Express.
+    vars:
+      slatebridge_recipe: stores
+      slatebridge_pod: false
+
+- job:
     name: slatebridge-fuzz
     parent: slatebridge-just
     description: Ten minutes of fuzzing for each target.

@@ -21,6 +21,8 @@
             voting: false
         - slatebridge-damage:
             voting: false
+        - slatebridge-stores:
+            voting: false
         - slatebridge-fuzz:
             voting: false
         - slatebridge-licenses:

@@ -5,7 +5,7 @@
 // The extension is a static library, which Rust cannot link to.
 #[path = "../../slatedb-duckdb/src/options.rs"]
 mod options;
-#[path = "../../slatedb-duckdb/src/secret.rs"]
+#[path = "../../slatedb-duckdb/src/secret/mod.rs"]
 mod secret;
 mod typed;
 

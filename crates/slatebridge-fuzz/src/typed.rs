@@ -48,8 +48,9 @@ pub(crate) fn settings(text: &str) {
         let times = [config.timeout, options.retention, options.max_staleness];
         assert!(times.into_iter().all(|time| now.checked_add(time).is_some()));
     }
-    let store = secret::store_options(text.lines().next().unwrap_or_default(), &pairs);
+    let found = secret::Found::new(&pairs, |_| None);
+    let Ok(store) = found.store_options(text.lines().next().unwrap_or_default()) else { return };
     if store.get("allow_http").is_some_and(|allowed| allowed == "true") {
-        assert!(store["aws_endpoint"].starts_with("http://"));
+        assert!(store.values().any(|endpoint| endpoint.starts_with("http://")));
     }
 }

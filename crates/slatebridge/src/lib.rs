@@ -61,6 +61,8 @@ pub use database::Database;
 pub use error::{Code, Error, Kind, Result};
 pub use reader::Reader;
 pub use scan::{KeyRange, Order, Row, Scan};
+#[doc(hidden)]
+pub use store::Lookup;
 pub use store::Store;
 #[doc(hidden)]
 pub use store::folder::swap;

@@ -1,13 +1,13 @@
 // ATTACH.
 #include "catalog.hpp"
 #include "connection_state.hpp"
+#include "credentials.hpp"
 #include "extension.hpp"
 #include "transaction.hpp"
 
 #include "duckdb/common/file_system.hpp"
 #include "duckdb/main/attached_database.hpp"
 #include "duckdb/main/database.hpp"
-#include "duckdb/main/secret/secret_manager.hpp"
 #include "duckdb/parallel/task_scheduler.hpp"
 #include "duckdb/parser/parsed_data/attach_info.hpp"
 #include "duckdb/storage/storage_extension.hpp"
@@ -16,41 +16,6 @@
 
 namespace slatedb {
 namespace {
-
-using NamedTexts = map<string, string>;
-
-std::vector<slate_setting> AsSettings(const NamedTexts &texts) {
-	std::vector<slate_setting> settings;
-	for (auto &[name, value] : texts) {
-		settings.push_back({Text(name), Text(value)});
-	}
-	return settings;
-}
-
-//! The fields of the secret that the SECRET option names, or else of the one whose scope fits best.
-NamedTexts FindSecret(ClientContext &context, const string &url, const string &name) {
-	auto &secrets = SecretManager::Get(context);
-	const auto transaction = CatalogTransaction::GetSystemCatalogTransaction(context);
-	unique_ptr<SecretEntry> entry;
-	if (!name.empty()) {
-		entry = secrets.GetSecretByName(transaction, name);
-		if (!entry || entry->secret->GetType() != "s3") {
-			throw InvalidInputException("There is no S3 secret called \"%s\"", name);
-		}
-	} else if (StringUtil::StartsWith(url, "s3://")) {
-		// With the slash, the scope 's3://bucket/lake/' covers the database 's3://bucket/lake', as it does its files.
-		entry = secrets.LookupSecret(transaction, url + "/", "s3").secret_entry;
-	}
-	NamedTexts fields;
-	if (entry) {
-		for (auto &[field, value] : dynamic_cast<const KeyValueSecret &>(*entry->secret).secret_map) {
-			if (!value.IsNull()) {
-				fields[StringUtil::Lower(field)] = value.ToString();
-			}
-		}
-	}
-	return fields;
-}
 
 //! The store is not reached through DuckDB's file systems, so their sandbox is applied here.
 void CheckAccess(ClientContext &context, const string &url) {
@@ -85,7 +50,7 @@ string WithoutPrefixes(string path) {
 }
 
 unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &context, AttachedDatabase &db,
-                           const string &, AttachInfo &info, AttachOptions &options) {
+                           const string &name, AttachInfo &info, AttachOptions &options) {
 	const auto url = Locate(context, WithoutPrefixes(info.path));
 
 	NamedTexts given;
@@ -94,20 +59,23 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &co
 		given[StringUtil::Lower(name)] =
 		    is_interval ? to_string(Interval::GetMicro(IntervalValue::Get(value))) + "us" : value.ToString();
 	}
-	const auto secret = FindSecret(context, url, given["secret"]);
+	auto credentials = make_shared_ptr<Credentials>(context, name, info.path, url, given["secret"]);
+	const auto found = credentials->LookUp(context);
 	given.erase("secret");
 
 	const auto option_list = AsSettings(given);
-	const auto secret_list = AsSettings(secret);
+	const auto found_list = AsSettings(found);
 	const auto threads = size_t(TaskScheduler::GetScheduler(context).NumberOfThreads());
 	const slate_attach attach {Text(url), options.access_mode == AccessMode::READ_ONLY, threads, Slice(option_list),
-	                           Slice(secret_list), ConnectionState::Get(context).IsDuckLakes()};
+	                           Slice(found_list), Credentials::Lend(credentials),
+	                           ConnectionState::Get(context).IsDuckLakes()};
 	return make_uniq<SlateCatalog>(db, context, info.path, attach);
 }
 
 } // namespace
 
 void RegisterStorage(DatabaseInstance &db) {
+	SessionSettings::Register(db);
 	auto storage = make_shared_ptr<StorageExtension>();
 	storage->attach = Attach;
 	storage->create_transaction_manager = [](optional_ptr<StorageExtensionInfo>, AttachedDatabase &attached,

@@ -133,13 +133,25 @@ typedef struct {
 } slate_setting;
 typedef SLATE_SLICE(slate_setting) slate_settings;
 
+/* Where an attach gets credentials anew. Its functions may be called on any thread. */
+typedef struct {
+	void *context;                  /* borrowed for the call that is given this */
+	void *(*retain)(void *context); /* a context of the caller's own, for the other two */
+	void (*release)(void *context);
+	/* Refreshes the secret called `refresh`, if any. Then calls `take` with the credentials, unless something failed. */
+	void (*look_up)(void *context, slate_text refresh, void (*take)(void *out, slate_settings credentials), void *out);
+} slate_source;
+
 typedef struct {
 	slate_text url;
 	bool read_only;
 	size_t threads;
 	slate_settings options; /* of the ATTACH statement */
-	slate_settings secret;  /* the fields of the S3 secret, if one matches */
-	bool begins_at_once;    /* a transaction follows, which can report damage in place of the attach */
+	/* "TYPE.FIELD" of each type's best secret for the URL, "named.FIELD" of the one that SECRET names, and
+	 * "session.SETTING" and "global.SETTING". A secret also has the fields name, type and provider. */
+	slate_settings credentials;
+	slate_source source;
+	bool begins_at_once; /* a transaction follows, which can report damage in place of the attach */
 } slate_attach;
 
 slate_text slate_error_message(const slate_error *error);

@@ -1,46 +1,37 @@
 //! One attached table store, with the runtime that serves it.
 
 use slatebridge::Store;
-use slatebridge_ffi::ptr::{Out, Owned, Shared, Slice};
+use slatebridge_ffi::ptr::{Out, Owned, Shared};
 use slatebridge_ffi::{Handle, Probe, Runtime};
 use slatebridge_tables::{Outcome, TableStore, Token};
 
 use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, guard, text, wait};
-use crate::{options, secret};
+use crate::lookup::{Settings, Source, pairs};
+use crate::options;
 
 pub(crate) type Attached = Handle<TableStore>;
-
-#[repr(C)]
-struct Setting<'a> {
-    name: Text<'a>,
-    value: Text<'a>,
-}
 
 #[repr(C)]
 struct Attach<'a> {
     url: Text<'a>,
     read_only: bool,
     threads: usize,
-    options: Slice<'a, Setting<'a>>,
-    secret: Slice<'a, Setting<'a>>,
+    options: Settings<'a>,
+    credentials: Settings<'a>,
+    source: Source,
     begins_at_once: bool,
-}
-
-fn pairs<'a>(settings: &Slice<'a, Setting<'a>>) -> Result<Vec<(&'a str, &'a str)>> {
-    let pair =
-        |setting: &Setting<'a>| Ok((setting.name.text("name")?, setting.value.text("value")?));
-    settings.get("settings")?.iter().map(pair).collect()
 }
 
 fn open(attach: &Attach, probe: Probe) -> Result<Attached> {
     let url = attach.url.text("path")?;
     let (mut config, mut options) = options::parse(&pairs(&attach.options)?)?;
-    config.store = secret::store_options(url, &pairs(&attach.secret)?);
+    let lookup;
+    (config.store, lookup) = attach.source.follow(url, &pairs(&attach.credentials)?)?;
     options.read_only = attach.read_only;
 
     let runtime = Runtime::new(Some(attach.threads), config.timeout)?;
     let opening = async {
-        let store = Store::connect(url, "", &config).await?;
+        let store = Store::connect_for_host(url, &config, lookup).await?;
         runtime.explain_timeouts(&store);
         match attach.begins_at_once {
             true => TableStore::open_for_begin(store, &config, options).await,

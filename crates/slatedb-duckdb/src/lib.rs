@@ -10,6 +10,7 @@ mod call;
 mod catalog;
 mod column;
 mod location;
+mod lookup;
 mod options;
 mod retry_words;
 mod rows;

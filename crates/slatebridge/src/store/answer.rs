@@ -94,6 +94,8 @@ pub(super) struct Answer {
     pub(super) status: u16,
     pub(super) code: String,
     pub(super) message: String,
+    /// The bucket's, where the store names it.
+    pub(super) region: String,
 }
 
 /// The error document of S3, GCS and Azure. Its other fields echo the signed request.
@@ -102,6 +104,7 @@ pub(super) struct Answer {
 struct Document {
     code: String,
     message: String,
+    region: String,
 }
 
 impl Answer {
@@ -116,7 +119,19 @@ impl Answer {
             _ => Document { message: text.trim().into(), ..Document::default() },
         };
         let code = code.map_or(document.code, str::to_owned);
-        Self { status, code, message: document.message }
+        Self { status, code, message: document.message, region: document.region }
+    }
+
+    /// What could make the store take the request. A HEAD's answer has no code to tell by.
+    pub(super) fn remedy(&self, cause: Cause) -> Option<Remedy> {
+        let unexplained = self.status == 400 && self.code.is_empty();
+        let is_name = |c: char| c.is_ascii_alphanumeric() || c == '-';
+        let names_region = !self.region.is_empty() && self.region.chars().all(is_name);
+        match cause {
+            Cause::Region if names_region => Some(Remedy::Region(self.region.clone())),
+            Cause::Credentials | Cause::ExpiredCredentials => Some(Remedy::Login),
+            _ => unexplained.then_some(Remedy::Login),
+        }
     }
 
     /// `None` for an answer about the object itself: it is absent, exists, or has or has not changed.
@@ -156,11 +171,32 @@ impl Answer {
     }
 }
 
+/// Whether an error's text holds the code for a missing permission. A bulk delete reports one
+/// inside a 200, which the client passes on as text alone.
+pub(super) fn denies_access(text: &str) -> bool {
+    ["AccessDenied", "AuthorizationPermissionMismatch"].iter().any(|code| text.contains(code))
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Remedy {
+    /// Asking in the region that the store names.
+    Region(String),
+    /// Other credentials.
+    Login,
+}
+
 /// A request that the store turned down, in words that hold no credential.
 #[derive(Debug)]
 pub(super) struct Rejection {
     pub(super) cause: Cause,
+    pub(super) remedy: Option<Remedy>,
     pub(super) text: String,
+}
+
+impl Rejection {
+    pub(super) fn within(error: &slatedb::object_store::Error) -> Option<&Self> {
+        crate::error::chain(error).find_map(|cause| cause.downcast_ref())
+    }
 }
 
 impl fmt::Display for Rejection {

@@ -63,10 +63,6 @@ pub(super) fn describe(error: &StoreError) -> String {
     }
 }
 
-fn rejection(error: &StoreError) -> Option<&Rejection> {
-    chain(error).find_map(|cause| cause.downcast_ref())
-}
-
 /// One request's failures since it last had an answer.
 #[derive(Clone)]
 struct Streak {
@@ -142,7 +138,7 @@ impl Failures {
     }
 
     fn cause(&self, error: &StoreError) -> Cause {
-        if let Some(rejection) = rejection(error) {
+        if let Some(rejection) = Rejection::within(error) {
             return rejection.cause;
         }
         let denied_locally = chain(error).filter_map(|cause| cause.downcast_ref()).any(|cause| {
@@ -162,7 +158,7 @@ impl Failures {
 
     fn note(&self, request: (Verb, Path), error: &StoreError) -> Error {
         let (cause, seen) = (self.cause(error), Instant::now());
-        let text = match rejection(error) {
+        let text = match Rejection::within(error) {
             Some(rejection) => rejection.text.clone(),
             None => self.secrets.remove_from(&describe(error)),
         };

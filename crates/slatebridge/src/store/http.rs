@@ -20,6 +20,7 @@ use slatedb::object_store::{self, ClientConfigKey, ClientOptions};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::answer::{Answer, Cause, Question, Rejection};
+use super::cloud::HmacKey;
 use super::secrets::Secrets;
 
 /// A request gets the configured timeout for each so many bytes that it sends.
@@ -28,7 +29,10 @@ const BYTES_PER_TIMEOUT: usize = 4 << 20;
 /// How much of a store's own words a message quotes.
 const QUOTED_CHARS: usize = 400;
 
-pub(super) struct Connector(pub(super) Secrets);
+pub(super) struct Connector {
+    pub(super) secrets: Secrets,
+    pub(super) hmac: Option<HmacKey>,
+}
 
 impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
@@ -41,7 +45,8 @@ impl HttpConnector for Connector {
         Ok(HttpClient::new(Client(Arc::new(Connections {
             http: ReqwestConnector::default().connect(&options)?,
             timeout,
-            secrets: self.0.clone(),
+            secrets: self.secrets.clone(),
+            hmac: self.hmac.clone(),
             suspect: AtomicU32::new(0),
         }))))
     }
@@ -53,6 +58,7 @@ struct Connections {
     http: HttpClient,
     timeout: Duration,
     secrets: Secrets,
+    hmac: Option<HmacKey>,
     /// How many pooled connections the store may have dropped without notice.
     /// MinIO drops one after each conditional write that it refuses.
     suspect: AtomicU32,
@@ -71,7 +77,11 @@ impl HttpService for Client {
 }
 
 impl Connections {
-    async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+    async fn exchange(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        if self.hmac.as_ref().is_some_and(|key| key.sign(&mut request).is_none()) {
+            let unsigned = io::Error::other("the request cannot be signed with this HMAC key");
+            return Err(HttpError::new(HttpErrorKind::Unknown, unsigned));
+        }
         let (head, body) = self.send(&request).await?.into_parts();
         let body = self.receive(body).await?;
         // The client reads this refusal itself, to fall back to IMDSv1 if it was told to.
@@ -82,7 +92,11 @@ impl Connections {
         let question = Question::of(&request);
         let mut codes = ["x-ms-error-code", "x-minio-error-code"].into_iter();
         let code = codes.find_map(|name| head.headers.get(name)?.to_str().ok());
-        let answer = Answer::parse(head.status.as_u16(), code, &body);
+        let mut answer = Answer::parse(head.status.as_u16(), code, &body);
+        if let Some(Ok(region)) = head.headers.get("x-amz-bucket-region").map(|text| text.to_str())
+        {
+            answer.region = region.into();
+        }
         if question == Question::ConditionalWrite {
             self.suspect.fetch_add(1, SeqCst);
         }
@@ -99,7 +113,7 @@ impl Connections {
             head.status,
             self.quote(&request, &answer)
         );
-        Err(HttpError::new(kind, Rejection { cause, text }))
+        Err(HttpError::new(kind, Rejection { cause, remedy: answer.remedy(cause), text }))
     }
 
     async fn send(&self, request: &HttpRequest) -> Result<HttpResponse, HttpError> {

@@ -48,14 +48,26 @@ impl Location {
             "file" => return Ok(Self::Folder(file_url(rest)?.join(suffix.as_ref()))),
             _ => provider(&scheme).ok_or_else(|| Error::invalid(slips::unsupported(&scheme)))?,
         };
-        let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
-        // Azure spells a container `name@account.host`.
+        let (mut bucket, mut prefix) = rest.split_once('/').unwrap_or((rest, ""));
+        // Azure also spells a container `name@account.host` or `account.host/name`.
+        if provider == Provider::Azure && bucket.contains('.') && !bucket.contains('@') {
+            let container;
+            (container, prefix) = prefix.split_once('/').unwrap_or((prefix, ""));
+            bucket =
+                if container.is_empty() { "" } else { &rest[..bucket.len() + 1 + container.len()] };
+        }
+        let plain_container =
+            bucket.split_once('/').is_none_or(|(_, name)| !name.contains(['@', '.']));
         let allowed = |c: char| {
             c.is_ascii_alphanumeric()
-                || "-._".contains(c)
+                || "-._/".contains(c)
                 || (c == '@' && provider == Provider::Azure)
         };
-        if bucket.is_empty() || !bucket.chars().all(allowed) || prefix.contains('?') {
+        if bucket.is_empty()
+            || !plain_container
+            || !bucket.chars().all(allowed)
+            || prefix.contains('?')
+        {
             return Err(Error::invalid(format!(
                 "the URL must be {scheme}://bucket/prefix; credentials, endpoints and other options go in the store options"
             )));
@@ -96,8 +108,8 @@ impl fmt::Display for Location {
 
 fn provider(scheme: &str) -> Option<Provider> {
     match scheme {
-        "s3" | "s3a" => Some(Provider::S3),
-        "gs" => Some(Provider::Google),
+        "s3" | "s3a" | "s3n" | "r2" => Some(Provider::S3),
+        "gs" | "gcs" => Some(Provider::Google),
         "az" | "azure" | "abfs" | "abfss" => Some(Provider::Azure),
         _ => None,
     }

@@ -32,6 +32,7 @@ use tokio::time::Instant;
 
 use crate::clock::Moment;
 use crate::{Config, Error, Result};
+pub use cloud::Lookup;
 use failure::Failures;
 pub(crate) use inspected::{Inspected, Object};
 use location::Location;
@@ -50,6 +51,7 @@ pub struct Store {
     remote: bool,
     folder: Option<Arc<std::path::Path>>,
     failures: Arc<Failures>,
+    undeletable: Arc<watched::Undeletable>,
     /// Present in the clones that one open database uses.
     seen: Option<Arc<Seen>>,
     /// What a simulation puts in place of the system's randomness and clock.
@@ -62,13 +64,23 @@ impl Store {
     /// `gs://…`, `az://…` or `memory://`) with `path` appended. Nothing is sent
     /// or created until a database is opened.
     pub async fn connect(url: &str, path: &str, config: &Config) -> Result<Self> {
-        let location = Location::parse(url, path)?;
-        let options = config.store.clone();
-        // Resolving a folder and loading certificates both read files.
-        tokio::task::spawn_blocking(move || Self::at(location, &options)).await?
+        Self::reach(Location::parse(url, path)?, config, None).await
     }
 
-    fn at(location: Location, options: &cloud::Options) -> Result<Self> {
+    /// The same, for a host that keeps credentials of its own. `lookup` is asked when the store
+    /// refuses those of `config`. With none at all, S3 is tried unsigned before the machine's role.
+    #[doc(hidden)]
+    pub async fn connect_for_host(url: &str, config: &Config, lookup: Lookup) -> Result<Self> {
+        Self::reach(Location::parse(url, "")?, config, Some(lookup)).await
+    }
+
+    async fn reach(location: Location, config: &Config, host: Option<Lookup>) -> Result<Self> {
+        let options = config.store.clone();
+        // Resolving a folder and loading certificates both read files.
+        tokio::task::spawn_blocking(move || Self::at(location, &options, host)).await?
+    }
+
+    fn at(location: Location, options: &cloud::Options, host: Option<Lookup>) -> Result<Self> {
         let name = location.to_string();
         match location {
             Location::Memory => {
@@ -84,7 +96,8 @@ impl Store {
                 Ok(Self { folder, ..Self::build(files, prefix, name, None) })
             }
             Location::Bucket { provider, url, prefix } => {
-                let (objects, secrets) = cloud::connect(provider, &url, options)?;
+                let (objects, secrets) =
+                    cloud::Bucket::connect(provider, url, options.clone(), host)?;
                 Ok(Self::build(objects, prefix, name, Some(secrets)))
             }
         }
@@ -111,6 +124,7 @@ impl Store {
             remote: secrets.is_some(),
             folder: None,
             failures: Arc::new(Failures::new(secrets)),
+            undeletable: Arc::default(),
             seen: None,
             seeds: None,
             clock: None,

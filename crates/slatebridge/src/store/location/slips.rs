@@ -22,7 +22,7 @@ pub(super) fn refusal(url: &str) -> Option<Error> {
         "s3n" if resembles => likely("s3://", rest),
         "memory" if resembles => likely("memory://", ""),
         _ if resembles && super::provider(&name).is_some() => likely(&format!("{name}://"), rest),
-        "http" | "https" | "r2" if resembles => unsupported(&name),
+        "http" | "https" if resembles => unsupported(&name),
         _ if name.len() > 1 && gap.starts_with(":/") => unsupported(&name),
         _ if prefixed => "`slatedb:` and `ducklake:` belong only at the start of a path in \
                           DuckDB's ATTACH; give the folder or URL alone"
@@ -37,7 +37,7 @@ pub(super) fn refusal(url: &str) -> Option<Error> {
 
 pub(super) fn unsupported(scheme: &str) -> String {
     format!(
-        "the URL scheme `{scheme}` is not supported; use file, s3, gs, az or memory, and give a \
+        "the URL scheme `{scheme}` is not supported; use file, s3, r2, gs, az or memory, and give a \
          server's address as the store option `endpoint`"
     )
 }

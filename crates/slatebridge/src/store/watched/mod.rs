@@ -1,5 +1,6 @@
 //! The object store as SlateDB sees it.
 
+mod delete;
 mod read;
 mod write;
 
@@ -21,7 +22,11 @@ use super::failure::{Verb, lasting};
 use super::names::Series;
 use super::wal::WalState;
 use super::{Inspected, Store};
+pub(crate) use delete::Undeletable;
 pub(crate) use read::SortedFiles;
+
+/// The most that S3 takes in one request.
+const DELETES_AT_ONCE: usize = 1000;
 
 /// Judges every answer, seals and checks what SlateDB leaves unchecked, follows
 /// the WAL, and can be cut off.
@@ -141,14 +146,16 @@ impl ObjectStore for Watched {
         &self,
         locations: BoxStream<'static, Result<Path>>,
     ) -> BoxStream<'static, Result<Path>> {
-        let (gate, failures) = (self.watch.clone(), self.watch.store.failures.clone());
+        let (gate, watch) = (self.watch.clone(), self.watch.clone());
         let admitted = locations.and_then(move |location| {
             let gate = gate.clone();
             async move { gate.admit_write().await.map(|()| location) }
         });
         // Unlike a listing, this goes on after an error.
-        let deleted = self.objects().delete_stream(admitted.boxed());
-        let deleted = deleted.map(move |result| failures.record(Verb::Delete, &Path::ROOT, result));
+        let deleted = admitted.ready_chunks(DELETES_AT_ONCE).flat_map(move |locations| {
+            let watch = watch.clone();
+            async move { stream::iter(watch.delete(locations).await) }.flatten_stream()
+        });
         deleted.take_until(self.watch.cut_off.clone().cancelled_owned()).boxed()
     }
 
