@@ -6,6 +6,7 @@
 #include "duckdb/planner/filter/constant_filter.hpp"
 #include "duckdb/planner/filter/in_filter.hpp"
 #include "duckdb/planner/filter/optional_filter.hpp"
+#include "duckdb/planner/operator/logical_simple.hpp"
 
 namespace slatedb {
 
@@ -63,6 +64,9 @@ inline const LogicalType &TypeOf(const Expression &expression) {
 }
 inline idx_t IndexOf(const BoundReferenceExpression &reference) {
 	return reference.index;
+}
+inline const AttachInfo &AttachOf(const LogicalOperator &attach) {
+	return attach.Cast<LogicalSimple>().info->Cast<AttachInfo>();
 }
 
 //! Clears the connection's interrupt, and returns whether there was one.

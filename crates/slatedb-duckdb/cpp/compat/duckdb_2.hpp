@@ -13,6 +13,7 @@
 #include "duckdb/planner/expression/bound_function_expression.hpp"
 #include "duckdb/planner/expression/bound_operator_expression.hpp"
 #include "duckdb/planner/filter/expression_filter.hpp"
+#include "duckdb/planner/operator/logical_attach.hpp"
 #include "duckdb/planner/table_filter_set.hpp"
 
 namespace slatedb {
@@ -82,6 +83,9 @@ inline const LogicalType &TypeOf(const Expression &expression) {
 }
 inline idx_t IndexOf(const BoundReferenceExpression &reference) {
 	return reference.Index();
+}
+inline const AttachInfo &AttachOf(const LogicalOperator &attach) {
+	return *attach.Cast<LogicalAttach>().info;
 }
 
 //! Clears the connection's interrupt, and returns whether there was one.
