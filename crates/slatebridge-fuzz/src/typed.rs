@@ -49,7 +49,9 @@ pub(crate) fn settings(text: &str) {
         assert!(times.into_iter().all(|time| now.checked_add(time).is_some()));
     }
     let found = secret::Found::new(&pairs, |_| None);
-    let Ok(store) = found.store_options(text.lines().next().unwrap_or_default()) else { return };
+    let url = text.lines().next().unwrap_or_default();
+    assert!(found.refreshable(url).is_none() || found.has_secret(url));
+    let Ok(store) = found.store_options(url) else { return };
     if store.get("allow_http").is_some_and(|allowed| allowed == "true") {
         assert!(store.values().any(|endpoint| endpoint.starts_with("http://")));
     }

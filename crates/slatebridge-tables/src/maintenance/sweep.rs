@@ -185,7 +185,7 @@ async fn find_orphans(
 /// False if some are left, which the next sweep tries again.
 async fn delete(history: &History, blobs: &[BlobId]) -> bool {
     let paths: Vec<_> = blobs.iter().map(|id| Ok(id.path())).collect();
-    let mut deletions = history.store.objects().delete_stream(stream::iter(paths).boxed());
+    let mut deletions = history.store.optional_objects().delete_stream(stream::iter(paths).boxed());
     while let Some(deleted) = deletions.next().await {
         match deleted {
             Ok(_) | Err(object_store::Error::NotFound { .. }) => {}

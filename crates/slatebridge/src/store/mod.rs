@@ -51,6 +51,8 @@ pub struct Store {
     remote: bool,
     folder: Option<Arc<std::path::Path>>,
     failures: Arc<Failures>,
+    /// This clone's requests only save time or space.
+    optional: bool,
     undeletable: Arc<watched::Undeletable>,
     /// Present in the clones that one open database uses.
     seen: Option<Arc<Seen>>,
@@ -124,6 +126,7 @@ impl Store {
             remote: secrets.is_some(),
             folder: None,
             failures: Arc::new(Failures::new(secrets)),
+            optional: false,
             undeletable: Arc::default(),
             seen: None,
             seeds: None,

@@ -36,10 +36,10 @@ fn was_absent<T>(created: object_store::Result<T>) -> object_store::Result<bool>
 }
 
 impl Store {
-    /// For requests that only save time. Their failures end no open and explain no timeout.
+    /// For requests that only save time or space. Their failures end no open and explain no timeout.
     #[doc(hidden)]
     pub fn optional_objects(&self) -> Arc<dyn ObjectStore> {
-        Self { failures: Arc::new(self.failures.apart()), ..self.clone() }.objects()
+        Self { failures: Arc::new(self.failures.apart()), optional: true, ..self.clone() }.objects()
     }
 }
 

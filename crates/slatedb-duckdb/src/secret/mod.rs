@@ -122,11 +122,8 @@ fn set(options: &mut Options, name: &str, value: Option<&str>) {
 }
 
 fn set_endpoint(options: &mut Options, name: &str, url: &str) {
-    set(
-        options,
-        name,
-        Some(url.trim_end_matches('/')).map(|bare| if bare.contains("://") { bare } else { url }),
-    );
+    let bare = url.trim_end_matches('/');
+    set(options, name, Some(if bare.contains("://") { bare } else { url }));
     set(options, "allow_http", Some(&url.starts_with("http://").to_string()));
 }
 

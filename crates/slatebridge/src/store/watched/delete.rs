@@ -41,7 +41,7 @@ impl Watch {
     /// For upkeep, an object that may not be deleted counts as dealt with.
     pub(super) async fn delete(&self, locations: Vec<Result<Path>>) -> Vec<Result<Path>> {
         let (store, undeletable) = (&self.store, &self.store.undeletable);
-        let is_upkeep = store.seen().is_some();
+        let is_upkeep = store.seen().is_some() || store.optional;
         let (mut results, mut asked) = (Vec::new(), Vec::new());
         for location in locations {
             match location {
