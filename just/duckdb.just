@@ -18,7 +18,7 @@ test-duckdb *args: dist-duckdb released
 
 # The same, beside a MinIO on the host
 [group('test')]
-test-duckdb-minio *args: dist-duckdb released
+test-duckdb-minio *args: dist-capi dist-duckdb released
     {{ with_duckdb }} container/with-minio.sh {{ sql_tests }} --s3 "$@"
 
 # DuckLake's own tests on our catalog, if a copy is at DUCKLAKE_SUITE

@@ -122,6 +122,10 @@ impl Answer {
         Self { status, code, message: document.message, region: document.region }
     }
 
+    pub(super) fn is_throttled(&self) -> bool {
+        self.status == 429
+    }
+
     /// What could make the store take the request. A HEAD's answer has no code to tell by.
     pub(super) fn remedy(&self, cause: Cause) -> Option<Remedy> {
         let unexplained = self.status == 400 && self.code.is_empty();
@@ -190,6 +194,7 @@ pub(super) enum Remedy {
 pub(super) struct Rejection {
     pub(super) cause: Cause,
     pub(super) remedy: Option<Remedy>,
+    pub(super) throttled: bool,
     pub(super) text: String,
 }
 

@@ -12,6 +12,8 @@ use slatedb::object_store::{
     Error, ObjectStore, ObjectStoreExt, PutOptions, PutPayload, PutResult, Result,
 };
 
+use super::answer::Rejection;
+
 /// How a create ended.
 pub(super) enum Created {
     Stored(PutResult),
@@ -28,6 +30,13 @@ pub(super) async fn create(
 ) -> Result<Created> {
     let taken = match objects.put_opts(location, payload.clone(), options).await {
         Err(taken @ Error::AlreadyExists { .. }) => taken,
+        // R2 and GCS say this of a name that was written within the last second.
+        Err(error) if Rejection::within(&error).is_some_and(|rejection| rejection.throttled) => {
+            if objects.head(location).await.is_err() {
+                return Err(error);
+            }
+            Error::AlreadyExists { path: location.to_string(), source: "written just now".into() }
+        }
         result => return result.map(Created::Stored),
     };
     let unseen = |error| match error {

@@ -113,7 +113,8 @@ impl Connections {
             head.status,
             self.quote(&request, &answer)
         );
-        Err(HttpError::new(kind, Rejection { cause, remedy: answer.remedy(cause), text }))
+        let (remedy, throttled) = (answer.remedy(cause), answer.is_throttled());
+        Err(HttpError::new(kind, Rejection { cause, remedy, throttled, text }))
     }
 
     async fn send(&self, request: &HttpRequest) -> Result<HttpResponse, HttpError> {
