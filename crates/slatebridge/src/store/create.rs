@@ -30,8 +30,7 @@ pub(super) async fn create(
 ) -> Result<Created> {
     let taken = match objects.put_opts(location, payload.clone(), options).await {
         Err(taken @ Error::AlreadyExists { .. }) => taken,
-        // R2 and GCS say this of a name that was written within the last second. The check that a
-        // store honours conditions writes no unique bytes, and must hear the store's own refusal.
+        // R2 and GCS say this of a name that was written within the last second.
         Err(error) if unique && Rejection::within(&error).is_some_and(|why| why.throttled) => {
             if objects.head(location).await.is_err() {
                 return Err(error);
