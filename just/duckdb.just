@@ -26,7 +26,7 @@ test-duckdb *args: dist-duckdb released
 
 # The same, beside a MinIO on the host
 [group('test')]
-test-duckdb-minio *args: dist-duckdb released
+test-duckdb-minio *args: dist-capi dist-duckdb released
     {{ with_duckdb }} container/with-minio.sh {{ sql_tests }} --s3 "$@"
 
 # The SQL tests on the further DuckDBs; then one store, the wheel and the repository under every one
