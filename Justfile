@@ -15,6 +15,7 @@ set positional-arguments
 import 'just/duckdb.just'
 import 'just/dotnet.just'
 import 'just/jobs.just'
+import 'just/stores.just'
 import 'just/fuzz.just'
 import 'just/compatibility.just'
 import 'just/simulate.just'
@@ -22,6 +23,7 @@ import 'just/bench.just'
 import 'just/licenses.just'
 import 'just/zuul.just'
 import 'just/release.just'
+import 'just/tools.just'
 
 fetch := "container/fetch.py"
 with_cargo := "container/with-cargo.sh"

@@ -81,11 +81,35 @@
       slatebridge_recipe: damage
 
 - job:
+    name: slatebridge-stores
+    parent: slatebridge-just
+    description: SeaweedFS, Azurite, and stand-ins for GCS, R2 and S3 Express.
+    vars:
+      slatebridge_recipe: stores
+      slatebridge_pod: false
+
+- job:
     name: slatebridge-fuzz
     parent: slatebridge-just
     description: Ten minutes of fuzzing for each target.
     vars:
       slatebridge_recipe: fuzz
+      slatebridge_pod: false
+
+- job:
+    name: slatebridge-duckdb-versions
+    parent: slatebridge-just
+    description: The extension, the wheel and the extension repository under every pinned DuckDB.
+    vars:
+      slatebridge_recipe: test-duckdb-versions
+      slatebridge_pod: false
+
+- job:
+    name: slatebridge-tools
+    parent: slatebridge-just
+    description: The projects for dbt, dlt, SQLMesh and Ibis.
+    vars:
+      slatebridge_recipe: tools
       slatebridge_pod: false
 
 - job:

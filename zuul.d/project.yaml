@@ -21,7 +21,13 @@
             voting: false
         - slatebridge-damage:
             voting: false
+        - slatebridge-stores:
+            voting: false
         - slatebridge-fuzz:
+            voting: false
+        - slatebridge-duckdb-versions:
+            voting: false
+        - slatebridge-tools:
             voting: false
         - slatebridge-licenses:
             voting: false
