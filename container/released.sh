@@ -35,7 +35,8 @@ flock "$shared/.cargo-lock" tar -c --format=posix -C "$shared" "${ours[@]}" .fin
 
 cd "$work/src"
 export CARGO_TARGET_DIR=$work/target CARGO_INCREMENTAL=0
-container/fetch.py run rust -- "${build[@]}" {lock}>&-
+# Today's build has this feature, which changes no behaviour. Without it, SlateDB would be compiled again.
+container/fetch.py run rust -- "${build[@]}" --features slatedb/test-util {lock}>&-
 container/fetch.py run duckdb-dev -- make --silent -C crates/slatedb-duckdb OUT="$work/duckdb" \
   BUILD="$work/target/extension" RUST_LIB="$work/target/release/libslatedb_duckdb.a" {lock}>&-
 strip --strip-debug -o "$work/lib/libslatedb_capi.so" "$work/target/release/libslatedb_capi.so"

@@ -41,6 +41,11 @@ impl SystemClock for Clock {
         own.checked_add_signed(lead).unwrap_or(own)
     }
 
+    /// Only tests of SlateDB call this.
+    fn advance<'a>(&'a self, duration: Duration) -> Pin<Box<dyn Future<Output = ()> + Send + 'a>> {
+        self.sleep(duration)
+    }
+
     fn sleep<'a>(&'a self, duration: Duration) -> Pin<Box<dyn Future<Output = ()> + Send + 'a>> {
         Box::pin(tokio::time::sleep(duration))
     }
