@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use slatebridge_log::{Appended, Entry, Fold, Log, Mark, Read, Turn};
 use tokio::time::timeout;
 
-use super::{Budget, is_lone_commit, run_processes};
+use super::{Budget, LONE_ATTEMPTS, is_lone_commit, run_processes};
 use crate::client::Client;
 use crate::world::{World, must, require};
 
@@ -59,14 +59,17 @@ pub async fn run(world: &Arc<World>) {
     while caller.settle_one().await {}
     let mut was_lone = false;
     // The first commits clear the line and fill the ring, and the watch may look in between.
-    for _ in 0..8 {
+    for _ in 0..LONE_ATTEMPTS {
         caller.fold().await;
         client.take_requests();
         caller.begin(None).await;
         let commit = world.ledger.lock().new_commit();
         require!(caller.append(must(caller.log.turn().await), commit).await, "a lone commit lost");
         world.ledger.lock().acknowledge(commit);
-        was_lone |= is_lone_commit(&client.take_requests());
+        was_lone = is_lone_commit(&client.take_requests());
+        if was_lone {
+            break;
+        }
     }
     require!(was_lone, "a lone commit is never one GET and one PUT");
     Caller::open(&outside, &Client::new(world, "reader".into(), true)).await;

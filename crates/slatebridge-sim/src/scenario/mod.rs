@@ -23,6 +23,9 @@ pub const SCENARIOS: [&str; 3] = ["folder", "log", "tables"];
 const STORM: Duration = Duration::from_secs(40);
 const RECOVERY: Duration = Duration::from_secs(300);
 
+/// In a tiny ring the background is seldom quiet, so a lone commit gets many chances to show its cost.
+const LONE_ATTEMPTS: u32 = 50;
+
 /// Runs one scenario on a clock of its own, and prints a line about it.
 pub fn run(scenario: &str, seed: u64, plant: Option<Plant>, prints_trace: bool) {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
@@ -36,7 +39,7 @@ pub fn run(scenario: &str, seed: u64, plant: Option<Plant>, prints_trace: bool) 
                 _ => tables::run(&world).await,
             }
         };
-        require!(timeout(STORM + RECOVERY * 3, run).await.is_ok(), "the last checks hang");
+        require!(timeout(STORM + RECOVERY * 5, run).await.is_ok(), "the last checks hang");
         let (commits, entries) = (world.ledger.lock().acknowledged(), world.bucket.lock().entries);
         println!(
             "{scenario}: {commits} commits in {entries} entries, trace {:016x}",

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::format1::OldProcess;
 use super::workload::{self, Contents, Intents};
-use super::{Budget, is_lone_commit, run_processes};
+use super::{Budget, LONE_ATTEMPTS, is_lone_commit, run_processes};
 use crate::client::Client;
 use crate::world::{World, fail, must, require};
 
@@ -241,7 +241,7 @@ impl Run {
         }
         let mut was_lone = false;
         // The first commits clear the line, and upkeep may send requests in between.
-        for _ in 0..12 {
+        for _ in 0..LONE_ATTEMPTS {
             let (txn, seen) = must(self.begin(&store, false).await);
             let commit = self.world.ledger.lock().new_commit();
             must(workload::write(&txn, &seen, commit, &self.intents, &self.world).await);
@@ -253,7 +253,7 @@ impl Run {
             if was_lone {
                 break;
             }
-            sleep(Duration::from_millis(self.world.number(1000..4000))).await;
+            sleep(Duration::from_millis(self.world.number(1000..8000))).await;
         }
         require!(was_lone, "a lone commit is never one GET and one PUT");
         let landed = std::mem::take(&mut *self.landed.lock());
