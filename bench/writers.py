@@ -123,7 +123,7 @@ def report_processes(options: argparse.Namespace) -> None:
             runs: dict[tuple[int, str], list[Run]] = {(n, name): [] for n in options.processes for name in names}
             for _ in range(options.runs):
                 for (processes, name), results in runs.items():
-                    commits = options.commits or (25 if processes > 16 else 50)
+                    commits = options.commits or (10 if delay else 25 if processes > 16 else 50)
                     with tempfile.TemporaryDirectory() as folder:
                         catalog = catalogs[name](Path(folder), delay)
                         results.append(in_processes(Path(folder), catalog, delay, processes, commits))
@@ -149,7 +149,7 @@ def main() -> None:
     parser.add_argument("--processes", type=int, nargs="+", default=[1, 2, 8, 16, 64])
     parser.add_argument("--delays", type=int, nargs="+", default=[0, 20], help="milliseconds added to each request")
     parser.add_argument("--catalogs", nargs="+", choices=CATALOGS, default=CATALOGS)
-    parser.add_argument("--commits", type=int, help="for each writer: 50, or 25 among connections or over 16 processes")
+    parser.add_argument("--commits", type=int, help="for each writer, instead of 10 to 50")
     parser.add_argument("--runs", type=int, default=1)
     parser.add_argument("--show-requests", action="store_true", help="under each count of round trips")
     options = parser.parse_args()
