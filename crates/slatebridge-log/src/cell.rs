@@ -16,6 +16,10 @@ const ENTRY_WITH_RECAP: u8 = 2;
 /// No stub is larger and every entry is, so a listing tells them apart.
 pub(crate) const LARGEST_STUB: u64 = 64;
 
+/// A restore or a repair puts this into free cells, so that no one can append.
+pub(crate) const STOP: &[u8] = b"Stopped by a restore or a repair.\n";
+pub(crate) const STOPPED: &str = "holds the stop of a restore or a repair";
+
 /// One process's place in the line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Ticket {
@@ -78,6 +82,7 @@ pub(crate) enum Unreadable {
     Damaged(&'static str),
     NewerFormat(u8),
     OtherRing(u64),
+    Stop,
 }
 
 impl From<TryGetError> for Unreadable {
@@ -128,6 +133,9 @@ impl Cell {
     }
 
     pub(crate) fn decode(mut bytes: Bytes, ring: u64) -> Result<Self, Unreadable> {
+        if bytes == STOP {
+            return Err(Unreadable::Stop);
+        }
         let [magic @ .., format] = bytes.try_get_u32()?.to_be_bytes();
         if bytes.try_get_u32_le()? != checksum(format, &bytes) || magic != *MAGIC {
             return Err(Unreadable::Damaged("fails its checksum"));

@@ -28,6 +28,8 @@ mod options;
 mod probe;
 mod read;
 mod ring;
+#[doc(hidden)]
+pub mod survey;
 mod tail;
 mod turn;
 mod waiting;

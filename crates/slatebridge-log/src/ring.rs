@@ -15,7 +15,7 @@ use slatebridge::object_store::{
 use slatebridge::{Error, Kind, Result, Store};
 use tokio::time::sleep;
 
-use crate::cell::{Cell, Header, Ticket, Unreadable};
+use crate::cell::{Cell, Header, STOPPED, Ticket, Unreadable};
 
 pub(crate) const FOLDER: &str = "log";
 
@@ -145,6 +145,11 @@ impl Ring {
         self.damaged(position, format_args!("is missing or out of date: entry {position} is lost"))
     }
 
+    pub(crate) fn newer(&self, position: u64, format: u8) -> Error {
+        let (store, path) = (&self.store, self.path(position));
+        Error::invalid(format!("{path} of {store} has log format {format}; upgrade Slatebridge"))
+    }
+
     pub(crate) fn forked(&self, position: u64) -> Error {
         self.damaged(position, "belongs to another history than the entries around it")
     }
@@ -190,11 +195,8 @@ impl Ring {
             Unreadable::OtherRing(size) => {
                 self.damaged(position, format_args!("belongs to a ring of {size} cells"))
             }
-            Unreadable::NewerFormat(format) => Error::invalid(format!(
-                "{} of {} has log format {format}; upgrade Slatebridge",
-                self.path(position),
-                self.store
-            )),
+            Unreadable::NewerFormat(format) => self.newer(position, format),
+            Unreadable::Stop => self.damaged(position, STOPPED),
         })?;
         let mark = cell.mark();
         if self.log.get() != Some(&mark.log) {

@@ -23,6 +23,7 @@ mod format1;
 pub mod fuzzing;
 mod history;
 mod maintenance;
+mod operate;
 mod primary_key;
 mod rowset;
 mod scan;
@@ -37,6 +38,9 @@ pub use column::Interpretation as Order;
 pub use column::{Column, Interpretation, Shape, Values};
 pub use commit::token::{Fate, Outcome, Token};
 pub use error::{Error, Result};
+pub use operate::{At, RolledBack, TableChange, Version};
+#[doc(hidden)]
+pub use operate::{audit, stored};
 pub use scan::filter::{Comparison, Filter, Test};
 pub use scan::{Rows, Scan, ScanRequest};
 pub use store::{Options, TableStore};

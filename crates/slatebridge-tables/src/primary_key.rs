@@ -16,7 +16,7 @@ use crate::{Error, Result};
 const LISTED_KEYS: usize = 64;
 
 /// Writes one row's key so that two keys are equal exactly when their bytes are.
-fn encode(layout: &Layout, columns: &[Arc<Column>], row: usize, key: &mut Vec<u8>) {
+pub(crate) fn encode(layout: &Layout, columns: &[Arc<Column>], row: usize, key: &mut Vec<u8>) {
     key.clear();
     for (&position, column) in layout.def.primary_key.iter().zip(columns) {
         let value = column.get(row).unwrap_or_default();

@@ -10,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::catalog::record::Change;
 use crate::commit::token::{Outcome, Token};
 use crate::commit::{self, Committer, Proposal, Queue};
-use crate::environment::Environment;
+use crate::environment::{Environment, millis};
 use crate::format1::{self, Purpose};
 use crate::history::{Cache, History};
 use crate::maintenance::FoldRunner;
@@ -18,6 +18,13 @@ use crate::{Error, Result, Transaction};
 
 /// SlateDB's own cache needs room for its indexes, however small the limit.
 const MIN_BLOCK_CACHE: usize = 4 << 20;
+
+const DEFAULT_RETENTION: Duration = Duration::from_mins(15);
+
+/// The retention of a store whose log is started by a process that was `given` this one.
+pub(crate) fn first_retention(given: Duration) -> Duration {
+    if given == DEFAULT_RETENTION { Duration::from_hours(24) } else { given }
+}
 
 /// How a table store is opened.
 #[derive(Clone, Debug)]
@@ -29,8 +36,9 @@ pub struct Options {
     /// A new transaction may miss other processes' commits that are younger than
     /// this. At zero it misses none, and beginning it costs one request.
     pub max_staleness: Duration,
-    /// While this process writes, it keeps replaced data for at least this long,
-    /// for the running transactions of every process.
+    /// While this process writes, it keeps replaced data for at least this long, or for
+    /// the store's own [retention](TableStore::retention) if that is longer. If the process
+    /// creates or upgrades the store, this becomes the store's own; the default then means a day.
     pub retention: Duration,
 }
 
@@ -40,7 +48,7 @@ impl Default for Options {
             read_only: false,
             cache_bytes: 256 << 20,
             max_staleness: Duration::ZERO,
-            retention: Duration::from_secs(15 * 60),
+            retention: DEFAULT_RETENTION,
         }
     }
 }
@@ -102,7 +110,8 @@ impl TableStore {
         let block_cache = options.cache_bytes / 8;
         config.cache_bytes = block_cache.max(MIN_BLOCK_CACHE) as u64;
         let cache = Cache::new(options.cache_bytes - block_cache);
-        let history = Arc::new(History::new(store.clone(), config, cache, environment));
+        let history = History::new(store.clone(), config, cache, environment, options.retention);
+        let history = Arc::new(history);
         let inspecting = AbortOnDropHandle::new(tokio::spawn(history.clone().inspect_early()));
         let opening = async {
             let found = history.load().await?;
@@ -123,7 +132,7 @@ impl TableStore {
             other => other,
         })?;
         let writing = (!options.read_only).then(|| {
-            let runner = FoldRunner::new(history.clone(), options.retention);
+            let runner = FoldRunner::new(history.clone());
             (Committer::start(history.clone(), runner.clone(), turn), runner)
         });
         Ok(Self(Arc::new(Inner {
@@ -147,14 +156,20 @@ impl TableStore {
     /// transaction that asked earlier has had its turn. Others then wait for its commit,
     /// for somewhat longer than `work`: see [`Transaction::work`]. This affects only speed.
     pub async fn begin_in_turn(&self, work: Duration) -> Result<Transaction> {
+        let turn = self.wait_for_turn(work).await?;
+        Ok(Transaction::new(self.clone(), turn))
+    }
+
+    /// Afterwards the latest version is fresh.
+    pub(crate) async fn wait_for_turn(&self, work: Duration) -> Result<Option<Turn>> {
         self.queue()?;
         let history = &self.0.history;
         if !history.can_append() {
-            return self.begin().await;
+            return self.begin().await.map(|_| None);
         }
         let turn = history.log.reserve(work).await?;
         history.read_log(Some(&turn)).await?;
-        Ok(Transaction::new(self.clone(), Some(turn)))
+        Ok(Some(turn))
     }
 
     /// Begins a transaction on the newest version that this process knows, without I/O.
@@ -185,6 +200,29 @@ impl TableStore {
             }
             None => Ok(history.log.announce().await?),
         }
+    }
+
+    /// Where it lives.
+    pub fn store(&self) -> &Store {
+        &self.0.history.store
+    }
+
+    /// The settings that it runs with.
+    pub fn config(&self) -> &Config {
+        &self.0.history.config
+    }
+
+    /// How long every process keeps replaced data, as of the newest version that this
+    /// one knows. A store of format 1 has no such setting.
+    pub fn retention(&self) -> Option<Duration> {
+        let history = &self.0.history;
+        history.has_log().then(|| Duration::from_millis(history.latest().retention))
+    }
+
+    /// Commits a new [retention](Self::retention). What has been swept stays gone.
+    pub async fn set_retention(&self, retention: Duration) -> Result<()> {
+        let proposal = Proposal::of(&self.0.history, Change::Retention(millis(retention)));
+        self.queue()?.commit(proposal, Arc::default(), None).await
     }
 
     /// The memory that cached segments take now.

@@ -8,6 +8,7 @@ use slatedb::admin::Admin;
 use slatedb::config::{CheckpointOptions, CheckpointScope};
 use uuid::Uuid;
 
+use crate::integrity::image::is_users;
 use crate::integrity::manifests::newest_manifest;
 use crate::integrity::no_checkpoint;
 use crate::store::Requests;
@@ -71,8 +72,7 @@ fn list(store: &Store) -> BoxFuture<'_, Result<Vec<Checkpoint>>> {
         let manifest = newest_manifest(&requests).await?;
         let manifest = manifest.ok_or_else(|| Error::replaced("manifest/", "is gone"))?;
         let all = truly_dated(&requests, &manifest).await?;
-        let users =
-            all.into_iter().filter(|found| found.name.is_some() || found.expire_time.is_none());
+        let users = all.into_iter().filter(is_users);
         let convert = |found: slatedb::Checkpoint| Checkpoint {
             id: found.id,
             name: found.name.unwrap_or_default(),

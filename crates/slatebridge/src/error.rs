@@ -5,6 +5,8 @@ use std::{fmt, io, iter};
 
 use slatedb::{CloseReason, ErrorKind, object_store};
 
+const ADVICE: &str = ". `slatebridge verify` lists all the damage";
+
 /// The result of every fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -63,9 +65,13 @@ impl Error {
         Self::new(Code::Invalid, message)
     }
 
-    /// A [`Code::Io`] error.
+    /// A [`Code::Io`] error. One of corruption also says where to turn.
     pub fn io(kind: Kind, message: impl Into<String>) -> Self {
-        Self { code: Code::Io, kind, message: message.into() }
+        let mut message = message.into();
+        if kind == Kind::Corruption && !message.contains(ADVICE) {
+            message.push_str(ADVICE);
+        }
+        Self { code: Code::Io, kind, message }
     }
 
     /// A bug, such as a panic.
@@ -119,6 +125,12 @@ impl Error {
     /// Its description.
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// The same, without the advice that follows corruption.
+    #[doc(hidden)]
+    pub fn cause(&self) -> &str {
+        self.message.split(ADVICE).next().unwrap_or_default()
     }
 }
 

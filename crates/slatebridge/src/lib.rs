@@ -59,6 +59,8 @@ pub use commit::Pending;
 pub use config::{Config, FlushPolicy};
 pub use database::Database;
 pub use error::{Code, Error, Kind, Result};
+#[doc(hidden)]
+pub use integrity::image;
 pub use reader::Reader;
 pub use scan::{KeyRange, Order, Row, Scan};
 #[doc(hidden)]

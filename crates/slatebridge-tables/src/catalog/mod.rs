@@ -28,6 +28,8 @@ pub(crate) struct Catalog {
     /// The version that last changed a schema or a definition.
     pub(crate) revision: u64,
     pub(crate) horizon: Horizon,
+    /// Replaced data is kept for at least this many milliseconds.
+    pub(crate) retention: u64,
     /// From the lower-case name to the name as it was given.
     pub(crate) schemas: Arc<BTreeMap<String, String>>,
     pub(crate) tables: BTreeMap<TableId, Arc<Table>>,
@@ -51,6 +53,7 @@ impl Default for Catalog {
             token: Uuid::nil(),
             revision: 0,
             horizon: Horizon::default(),
+            retention: 0,
             schemas: Arc::new([(DEFAULT_SCHEMA.into(), DEFAULT_SCHEMA.into())].into()),
             tables: BTreeMap::new(),
             names: Arc::default(),
@@ -114,6 +117,15 @@ impl Catalog {
         self.schema(name)?;
         Arc::make_mut(&mut self.schemas).remove(&lowercase(name));
         Ok(())
+    }
+
+    /// What makes its schemas those of `other`.
+    pub(crate) fn schema_changes_to(&self, other: &Self) -> Vec<Change> {
+        let (old, new) = (&self.schemas, &other.schemas);
+        let dropped = old.iter().filter(|(key, name)| new.get(*key) != Some(name));
+        let created = new.iter().filter(|(key, name)| old.get(*key) != Some(name));
+        let dropped = dropped.map(|(_, name)| Change::DropSchema(name.clone()));
+        dropped.chain(created.map(|(_, name)| Change::CreateSchema(name.clone()))).collect()
     }
 
     /// Adds or replaces a table, unless its name is another's.
@@ -181,15 +193,27 @@ impl Catalog {
                 }
                 Change::Merge(id, merge) => self.table_mut(*id)?.apply_merge(merge, garbage)?,
                 Change::Sweep(sweep) => self.horizon.apply(*sweep),
+                Change::Retention(millis) => self.retention = *millis,
+                Change::RemoveTable(id) => drop(self.remove_table(*id).ok_or_else(dropped)?),
+                Change::PutTable(id, table) => {
+                    self.remove_table(*id);
+                    let table = Table { altered: version, written: version, ..Table::clone(table) };
+                    self.tables.insert(*id, Arc::new(table));
+                }
+                Change::Note(_) => {}
             }
         }
-        let drops = changes.iter().any(|change| matches!(change, Change::DropTable(_)));
-        self.horizon.note(version, time, garbage, drops);
+        let drops = |change| matches!(change, &Change::DropTable(_) | &Change::RemoveTable(_));
+        self.horizon.note(version, time, garbage, changes.iter().any(drops));
         // Names are judged only now, as two tables may swap theirs in one commit.
         for change in changes.iter().filter(|change| change.is_definition()) {
             self.revision = version;
             match change {
-                Change::CreateTable(id, _) | Change::AlterTable(id, _) => self.index(*id)?,
+                Change::CreateTable(id, _)
+                | Change::AlterTable(id, _)
+                | Change::PutTable(id, _) => {
+                    self.index(*id)?;
+                }
                 Change::DropSchema(name) if !self.tables_in(name).is_empty() => {
                     self.schema(name)?;
                 }

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use crate::Result;
 use crate::catalog::horizon::Sweep;
 use crate::catalog::layout::Layout;
-use crate::catalog::table::{Patch, TableId};
+use crate::catalog::table::{Patch, Table, TableId};
 use crate::format::{self, BlobId, Stored, v1};
 use crate::rowset::RowSet;
 use crate::segment::Segment;
@@ -34,6 +34,14 @@ pub(crate) enum Change {
     Write(TableId, RowChanges),
     Merge(TableId, Merge),
     Sweep(Sweep),
+    /// In milliseconds.
+    Retention(u64),
+    /// Takes a table away, and leaves it to the record to say what is then garbage.
+    RemoveTable(TableId),
+    /// Adds a table with its rows, some of which a removed table may have had.
+    PutTable(TableId, Arc<Table>),
+    /// Tells people what the commit was for.
+    Note(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,6 +96,7 @@ impl Stored for Record {
     fn validate(&mut self) -> Result<()> {
         self.changes.iter().try_for_each(|change| match change {
             Change::CreateTable(_, layout) | Change::AlterTable(_, layout) => layout.check(),
+            Change::PutTable(_, table) => table.check(),
             Change::Write(_, write) => {
                 let patches = write.patches.iter().map(|patch| &*patch.segment);
                 write.inserted.iter().chain(patches).try_for_each(Segment::check)
@@ -108,6 +117,7 @@ impl Change {
     }
 
     pub(crate) fn is_definition(&self) -> bool {
-        !matches!(self, Self::Write(..) | Self::Merge(..) | Self::Sweep(_))
+        use Change::{Merge, Note, Retention, Sweep, Write};
+        !matches!(self, Write(..) | Merge(..) | Sweep(_) | Retention(_) | Note(_))
     }
 }

@@ -47,6 +47,10 @@ impl<'a> Name<'a> {
             Change::CreateTable(_, layout) | Change::AlterTable(_, layout) => {
                 Some(Self { schema: &layout.def.schema, table: Some(&layout.def.name) })
             }
+            Change::PutTable(_, table) => {
+                let def = &table.layout.def;
+                Some(Self { schema: &def.schema, table: Some(&def.name) })
+            }
             _ => None,
         }
     }
@@ -62,6 +66,7 @@ impl Proposal {
     /// The records are compared and not the result, since a key or a name that a
     /// rival took is lost even if it has been given up again.
     pub(super) async fn check(&self, history: &Arc<History>, head: &Catalog) -> Result<()> {
+        self.check_follows(head)?;
         let base = self.checked.load(Relaxed);
         let mut raced = Vec::new();
         let defines = self.changes.iter().any(Change::is_definition);
@@ -100,6 +105,13 @@ impl Proposal {
         }
         self.checked.fetch_max(head.version, Relaxed);
         Ok(())
+    }
+
+    pub(super) fn check_follows(&self, tip: &Catalog) -> Result<()> {
+        match self.follows {
+            Some(version) if version != tip.version => Err(conflict("another commit came first")),
+            _ => Ok(()),
+        }
     }
 
     /// Two commits cannot take one name, and neither can use a schema that the

@@ -81,13 +81,15 @@ impl Group {
     async fn check(&self, request: &Request) -> Result<(Catalog, Record)> {
         let proposal = &request.proposal;
         proposal.check(&self.history, &self.head.catalog).await?;
+        proposal.check_follows(&self.tip)?;
         for earlier in &self.accepted {
             proposal.check_beside(&earlier.proposal)?;
         }
         if !proposal.staged.outlasts(self.tip.horizon) {
             return Err(Error::SnapshotTooOld);
         }
-        self.next(proposal.id, proposal.changes.clone(), Vec::new()).map_err(|error| match error {
+        let garbage = proposal.garbage.clone();
+        self.next(proposal.id, proposal.changes.clone(), garbage).map_err(|error| match error {
             Error::AlreadyExists(what) | Error::NotFound(what) => conflict(what),
             other => other,
         })

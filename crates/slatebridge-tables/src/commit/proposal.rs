@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::Staged;
 use super::conflicts::Claim;
 use crate::catalog::Catalog;
-use crate::catalog::record::{Change, RowChanges};
+use crate::catalog::record::{Change, Garbage, RowChanges};
 use crate::catalog::table::{Patch, Table};
 use crate::history::History;
 use crate::rowset::RowSet;
@@ -40,18 +40,33 @@ pub(crate) struct Proposal {
     pub(super) changes: Arc<Vec<Change>>,
     pub(super) staged: Staged,
     pub(super) claims: Vec<Claim>,
+    /// Beyond the garbage that applying the changes finds.
+    pub(super) garbage: Vec<Garbage>,
+    /// If set, it conflicts with every commit after this version.
+    pub(super) follows: Option<u64>,
 }
 
 impl Proposal {
     /// A change that conflicts with nothing.
     pub(crate) fn of(history: &History, change: Change) -> Self {
-        Self {
-            id: history.environment.uuid(),
-            checked: AtomicU64::new(0),
-            changes: Arc::new(vec![change]),
-            staged: Staged::new(history),
-            claims: Vec::new(),
-        }
+        Self::by_hand(history, vec![change], Vec::new(), Staged::new(history))
+    }
+
+    /// Changes that no transaction made, and whose blobs are uploaded.
+    pub(crate) fn by_hand(
+        history: &History,
+        changes: Vec<Change>,
+        garbage: Vec<Garbage>,
+        staged: Staged,
+    ) -> Self {
+        let (id, checked) = (history.environment.uuid(), AtomicU64::new(0));
+        let changes = Arc::new(changes);
+        Self { id, checked, changes, staged, claims: Vec::new(), garbage, follows: None }
+    }
+
+    /// The same, but only as the very next version after `version`.
+    pub(crate) fn following(self, version: u64) -> Self {
+        Self { checked: AtomicU64::new(version), follows: Some(version), ..self }
     }
 
     /// The difference between `base` and `draft`. Its external blobs are stored on return.
@@ -61,13 +76,7 @@ impl Proposal {
         draft: &'a Draft,
     ) -> BoxFuture<'a, Result<Self>> {
         Box::pin(async move {
-            let mut changes = Vec::new();
-            let (old, new) = (&base.schemas, &draft.catalog.schemas);
-            let dropped = old.iter().filter(|(key, name)| new.get(*key) != Some(name));
-            changes.extend(dropped.map(|(_, name)| Change::DropSchema(name.clone())));
-            let created = new.iter().filter(|(key, name)| old.get(*key) != Some(name));
-            changes.extend(created.map(|(_, name)| Change::CreateSchema(name.clone())));
-
+            let mut changes = base.schema_changes_to(&draft.catalog);
             let (mut staged, mut claims) = (Staged::new(history), Vec::new());
             for (&id, &sets_key) in &draft.touched {
                 let (before, after) = (base.tables.get(&id), draft.catalog.tables.get(&id));
@@ -102,8 +111,8 @@ impl Proposal {
             }
             check_size(staged.bytes())?;
             staged.upload(history).await?;
-            let (id, checked) = (history.environment.uuid(), AtomicU64::new(base.version));
-            Ok(Self { id, checked, changes: Arc::new(changes), staged, claims })
+            let checked = AtomicU64::new(base.version);
+            Ok(Self { checked, claims, ..Self::by_hand(history, changes, Vec::new(), staged) })
         })
     }
 

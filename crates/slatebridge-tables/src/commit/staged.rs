@@ -16,13 +16,14 @@ use crate::segment::{Directory, Segment};
 const LOGGED_BYTES: u64 = 256 << 10;
 const PARALLEL_UPLOADS: usize = 32;
 
+#[derive(Clone)]
 pub(crate) struct Staged {
     next: BlobId,
     /// How many more bytes may go into the log.
     room: usize,
     /// The size of all blobs.
     bytes: usize,
-    blobs: Vec<(BlobId, Bytes, Blob)>,
+    blobs: Vec<(BlobId, Bytes, Option<Blob>)>,
 }
 
 impl Staged {
@@ -60,7 +61,7 @@ impl Staged {
             }
         }
         self.bytes += bytes.len();
-        self.blobs.push((id, bytes, wrap(value)));
+        self.blobs.push((id, bytes, Some(wrap(value))));
         self.next = self.next.next();
         Ok(id)
     }
@@ -79,11 +80,17 @@ impl Staged {
 
     /// Stores the external blobs, and lets their bytes go.
     pub(crate) async fn upload(&mut self, history: &History) -> Result<()> {
-        let external = self.blobs.iter_mut().filter(|(id, ..)| id.is_external());
-        let uploads: Vec<_> = external
+        let uploads: Vec<_> = (self.blobs.iter_mut())
+            .filter(|(id, bytes, _)| id.is_external() && !bytes.is_empty())
             .map(|(id, bytes, _)| history.create(id.path(), std::mem::take(bytes)))
             .collect();
         stream::iter(uploads).buffer_unordered(PARALLEL_UPLOADS).try_collect().await
+    }
+
+    /// The same, and lets their rows go too, so that a commit may outgrow memory.
+    pub(crate) async fn shed(&mut self, history: &History) -> Result<()> {
+        self.blobs.iter_mut().filter(|(id, ..)| id.is_external()).for_each(|blob| blob.2 = None);
+        self.upload(history).await
     }
 
     /// False once its external blobs may have been taken for orphans.
@@ -97,6 +104,7 @@ impl Staged {
     }
 
     pub(crate) fn cache(&self, history: &History) {
-        self.blobs.iter().for_each(|(id, _, blob)| history.cache.insert(*id, blob.clone()));
+        let held = self.blobs.iter().filter_map(|(id, _, blob)| Some((*id, blob.clone()?)));
+        held.for_each(|(id, blob)| history.cache.insert(id, blob));
     }
 }

@@ -21,6 +21,7 @@ pub(crate) const MARKER_KEY: &[u8] = b"format";
 pub(crate) const CHECKPOINT_KEY: &[u8] = b"checkpoint";
 /// Records sort last, so asking for those that do not exist yet reads no SST.
 const RECORD_PREFIX: u8 = b'l';
+const BASE_PREFIX: u8 = b'c';
 
 /// The formats that this release reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +45,10 @@ fn newer(format: impl std::fmt::Display) -> Error {
     ))
 }
 
+pub(crate) fn is_marker(value: &[u8]) -> bool {
+    value.starts_with(MARKER_PREFIX.as_bytes())
+}
+
 pub(crate) fn read_marker(value: &[u8]) -> Result<Format> {
     let text = String::from_utf8_lossy(value);
     match text.strip_prefix(MARKER_PREFIX).map(str::parse::<u64>) {
@@ -56,6 +61,10 @@ pub(crate) fn read_marker(value: &[u8]) -> Result<Format> {
 
 pub(crate) fn record_key(version: u64) -> Bytes {
     [&[RECORD_PREFIX][..], &version.to_be_bytes()].concat().into()
+}
+
+pub(crate) fn base_key(version: u64) -> Bytes {
+    [&[BASE_PREFIX][..], &version.to_be_bytes()].concat().into()
 }
 
 pub(crate) fn record_version(key: &[u8]) -> Option<u64> {

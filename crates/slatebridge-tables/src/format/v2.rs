@@ -108,6 +108,8 @@ pub(crate) struct FoldState {
     pub(crate) doomed: Vec<BlobId>,
     /// The search for orphans goes on after this blob.
     pub(crate) searched: Option<BlobId>,
+    /// The versions whose catalogs are kept, oldest first. Later ones are rebuilt from them.
+    pub(crate) bases: Vec<u64>,
 }
 
 /// A version, and its entry, were stored no later than `time` by the store's clock.

@@ -21,6 +21,7 @@ use tokio::time::{sleep, timeout};
 use crate::catalog::Catalog;
 use crate::catalog::record::Record;
 use crate::commit::Retry;
+use crate::environment::millis;
 use crate::format::v2::{Checkpoint, FOLD_KEY, FoldState};
 use crate::format::{self, CHECKPOINT_KEY, Format, MARKER_KEY};
 use crate::history::{History, stored_records};
@@ -139,6 +140,7 @@ async fn first_batch(
 ) -> Result<(Checkpoint, WriteBatch, usize)> {
     let environment = &history.environment;
     let (mut catalog, mut batch) = (Catalog::clone(&history.latest()), WriteBatch::new());
+    catalog.retention = millis(crate::store::first_retention(history.own_retention));
     let mark = Mark::origin(environment.nonce());
     let state = FoldState { mark, ..fold_state(history, view).await? };
     batch.put(MARKER_KEY, format::marker());
@@ -167,7 +169,13 @@ fn put_checkpoint(
     state: &FoldState,
 ) -> Result<usize> {
     let value = format::encode(CHECKPOINT_KEY, checkpoint)?;
-    batch.put(FOLD_KEY, format::encode(FOLD_KEY, state)?);
+    let (version, mut state) = (checkpoint.catalog.version, state.clone());
+    if version > 0 {
+        let key = format::base_key(version);
+        batch.put(&key, format::encode(&key, &*checkpoint.catalog)?);
+        state.bases.push(version);
+    }
+    batch.put(FOLD_KEY, format::encode(FOLD_KEY, &state)?);
     batch.put(CHECKPOINT_KEY, &value);
     Ok(value.len())
 }

@@ -54,7 +54,7 @@ impl History {
     }
 
     /// How far folds had come at some time after this call. `None` in format 1.
-    pub(super) async fn fold_state(&self) -> Result<Option<FoldState>> {
+    pub(crate) async fn fold_state(&self) -> Result<Option<FoldState>> {
         let read = |view: View| async move {
             view.get(FOLD_KEY).await?.map(|bytes| format::decode(FOLD_KEY, &bytes)).transpose()
         };

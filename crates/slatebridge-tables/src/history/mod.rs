@@ -6,6 +6,7 @@ mod folded;
 mod head;
 mod load;
 mod objects;
+mod past;
 mod records;
 
 use std::sync::Arc;
@@ -36,6 +37,8 @@ pub(crate) struct History {
     pub(crate) store: Store,
     pub(crate) config: Config,
     pub(crate) environment: Environment,
+    /// What this process was asked to keep. The store may ask for more.
+    pub(crate) own_retention: Duration,
     /// It sends nothing until the store is known to have format 2.
     pub(crate) log: Log,
     /// Readers of SlateDB, which are opened only when needed.
@@ -52,6 +55,8 @@ pub(crate) struct History {
     /// Cancelled when SlateDB is opened instead, which inspects it too.
     opens_database: CancellationToken,
     inspected: tokio::sync::OnceCell<()>,
+    /// The past version that was last rebuilt.
+    rebuilt: Mutex<Option<Arc<Catalog>>>,
 }
 
 impl History {
@@ -60,6 +65,7 @@ impl History {
         config: Config,
         cache: Cache,
         environment: Environment,
+        own_retention: Duration,
     ) -> Self {
         let shared = Shared::new(store.clone(), &config);
         Self {
@@ -68,6 +74,7 @@ impl History {
             store,
             config,
             environment,
+            own_retention,
             shared,
             cache,
             closed: CancellationToken::new(),
@@ -76,11 +83,17 @@ impl History {
             skipped_database: AtomicBool::new(false),
             opens_database: CancellationToken::new(),
             inspected: Default::default(),
+            rebuilt: Mutex::default(),
         }
     }
 
     pub(crate) fn latest(&self) -> Arc<Catalog> {
         self.head.lock().catalog.clone()
+    }
+
+    /// How long replaced data is kept.
+    pub(crate) fn retention(&self) -> Duration {
+        self.own_retention.max(Duration::from_millis(self.latest().retention))
     }
 
     /// The latest version and its place in the log, which format 1 lacks.

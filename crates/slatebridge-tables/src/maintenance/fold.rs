@@ -23,12 +23,13 @@ use crate::{Error, Result};
 const ENTRIES: u64 = 64;
 /// and written once they have this size.
 const BATCH_BYTES: usize = 32 << 20;
+/// A past version is rebuilt from about this many records at most.
+const BASE_EVERY: u64 = 2048;
 
 /// Runs one fold at a time. Clones share it.
 #[derive(Clone)]
 pub(crate) struct FoldRunner {
     history: Arc<History>,
-    pub(super) retention: Duration,
     running: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -68,8 +69,8 @@ impl FoldWriter {
 }
 
 impl FoldRunner {
-    pub(crate) fn new(history: Arc<History>, retention: Duration) -> Self {
-        Self { history, retention, running: Arc::default() }
+    pub(crate) fn new(history: Arc<History>) -> Self {
+        Self { history, running: Arc::default() }
     }
 
     /// Folds, unless a rival does so first.
@@ -129,7 +130,13 @@ impl FoldRunner {
         }
         let copied = self.copy(writer, state.mark.position + 1..mark.position + 1).await?;
         state.mark = *mark;
-        let now = sweep::stamp(log, &mut state, catalog.version, &copied, self.retention).await?;
+        let retention = history.retention();
+        let now = sweep::stamp(log, &mut state, catalog.version, &copied, retention).await?;
+        let last_base = state.bases.last().copied().unwrap_or(0);
+        if catalog.version.saturating_sub(last_base) >= history.environment.scaled(BASE_EVERY) {
+            writer.put_value(&format::base_key(catalog.version), &**catalog)?;
+            state.bases.push(catalog.version);
+        }
         writer.put_value(CHECKPOINT_KEY, &checkpoint)?;
         writer.put_value(FOLD_KEY, &state)?;
         log.sync().await?;
@@ -138,11 +145,10 @@ impl FoldRunner {
         log.note_folded(mark.position);
 
         let horizon = catalog.horizon;
-        let expired =
-            sweep::sweep(history, writer, &mut state, horizon, now, self.retention).await?;
+        let expired = sweep::sweep(history, writer, &mut state, horizon, now, retention).await?;
         // Readers would otherwise replay the WAL of many folds.
         writer.db.flush_memtable().await?;
-        let has_news = state.swept > horizon.swept || sweep::is_due(horizon, now, self.retention);
+        let has_news = state.swept > horizon.swept || sweep::is_due(horizon, now, retention);
         Ok((has_news.then_some(Sweep { swept: state.swept, time: now }), expired))
     }
 

@@ -8,16 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use slatebridge::Kind;
+use slatebridge::{Kind, upkeep};
 use slatebridge_log::Fold;
 use tokio::time::{Instant, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Chore, FoldRunner, sweep};
-use crate::Result;
 use crate::catalog::horizon::Sweep;
 use crate::format::v2::Checkpoint;
 use crate::history::History;
+use crate::{Error, Result};
 
 /// The least time before a failed fold is tried again, and between two looks for a sweep.
 const REST: Duration = Duration::from_secs(1);
@@ -74,12 +74,16 @@ impl Folds {
         if self.task.is_some() || now < self.next_try {
             return;
         }
-        let retention = runner.retention;
+        let retention = history.retention();
         let task = if std::mem::take(&mut self.has_claimed_sweep)
             || history.log.fold_due() != Fold::NotDue
         {
             tokio::spawn(async move {
-                Ok(runner.fold().await?.map(|sweep| Chore::sweep(&history, sweep, None)))
+                let folded = runner.fold().await;
+                if let (Err(Error::Store(error)), Ok(())) = (&folded, history.log.check()) {
+                    upkeep::note_failure(&history.store, "a fold", error).await;
+                }
+                Ok(folded?.map(|sweep| Chore::sweep(&history, sweep, None)))
             })
         } else if commits
             && now >= self.next_look

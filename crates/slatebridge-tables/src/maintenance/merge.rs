@@ -21,7 +21,7 @@ const TINY_BYTES: usize = 8 << 10;
 /// One merge rewrites about this much, and leaves the rest to the next.
 const BUDGET_BYTES: usize = 32 << 20;
 
-pub(super) fn is_due(table: &Table) -> bool {
+pub(crate) fn is_due(table: &Table) -> bool {
     has_pieces(table, LOOSE_PIECES)
 }
 
@@ -83,7 +83,7 @@ fn runs(source: &TableVersion, segments: Vec<Arc<Segment>>) -> Vec<Run> {
     runs
 }
 
-pub(super) async fn plan(history: &Arc<History>, catalog: &Catalog, id: TableId) -> Result<Chore> {
+pub(crate) async fn plan(history: &Arc<History>, catalog: &Catalog, id: TableId) -> Result<Chore> {
     let table = catalog.table(id)?;
     let source =
         TableVersion { history: history.clone(), version: catalog.version, table: table.clone() };

@@ -7,9 +7,9 @@
 mod chore;
 mod fold;
 mod folds;
-mod merge;
+pub(crate) mod merge;
 mod snapshot;
-mod sweep;
+pub(crate) mod sweep;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

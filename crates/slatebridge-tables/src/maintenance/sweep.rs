@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use slatebridge::object_store;
-use slatebridge::{KeyRange, Order};
+use slatebridge::{KeyRange, Kind, Order};
 use slatebridge_log::Log;
 
 use super::fold::FoldWriter;
@@ -15,7 +15,7 @@ use crate::catalog::horizon::{Horizon, Unswept};
 use crate::catalog::record::{Garbage, Record};
 use crate::environment::millis;
 use crate::format::v2::{FOLD_KEY, FoldState, Stamp};
-use crate::format::{self, BLOBS_FOLDER, BlobId, record_key};
+use crate::format::{self, BLOBS_FOLDER, BlobId, base_key, record_key};
 use crate::history::History;
 use crate::segment::Directory;
 use crate::{Error, Result};
@@ -45,6 +45,11 @@ pub(super) fn is_due(horizon: Horizon, now: u64, retention: Duration) -> bool {
     let window = window(retention);
     waited(horizon.bulky, window.saturating_add(window / 8))
         || waited(horizon.any, window.saturating_mul(WINDOWS_FOR_SMALL_GARBAGE))
+}
+
+/// Whether a fold would find garbage to delete.
+pub(crate) fn has_work(horizon: Horizon, now: u64, retention: Duration) -> bool {
+    horizon.any.is_some_and(|unswept| now.saturating_sub(unswept.since) >= window(retention))
 }
 
 /// Dates `version`, which is being folded, and the last of the `copied` entries that has
@@ -104,7 +109,13 @@ pub(super) async fn sweep(
         state.swept = state.swept.max(last);
         state.stamps.retain(|stamp| stamp.version > last);
     }
-    let trimmable = state.swept.min(newest.saturating_sub(RECORDS_KEPT));
+    // Every unswept version can be rebuilt, from the last base that is no later.
+    let swept_bases = state.bases.partition_point(|base| *base <= state.swept);
+    let mut bases = state.bases.drain(..swept_bases);
+    let base = bases.next_back();
+    bases.for_each(|version| writer.delete(base_key(version)));
+    state.bases.splice(..0, base);
+    let trimmable = base.unwrap_or(0).saturating_sub(1).min(newest.saturating_sub(RECORDS_KEPT));
     state.trimmed = trimmable.clamp(before.trimmed, before.trimmed + 2 * RECORDS_PER_SWEEP);
     (before.trimmed + 1..=state.trimmed).for_each(|version| writer.delete(record_key(version)));
     if horizon.swept > 0 {
@@ -142,13 +153,20 @@ async fn garbage(
         for garbage in format::decode::<Record>(&row.key, &row.value)?.garbage {
             if let Garbage::Directory(id) = garbage {
                 let directory = match id.is_external() {
-                    true => history.directory(id, version - 1).await?,
+                    true => history.directory(id, version - 1).await,
                     false => {
-                        format::decode::<Directory>(&id.key(), &writer.required(&id.key()).await?)?
-                            .into()
+                        let stored = writer.required(&id.key()).await?;
+                        Ok(format::decode::<Directory>(&id.key(), &stored)?.into())
                     }
                 };
-                blobs.extend(directory.0.iter().map(|segment| segment.blob));
+                match directory {
+                    Ok(directory) => blobs.extend(directory.0.iter().map(|segment| segment.blob)),
+                    // Nothing needs it, so its loss must not stop every fold.
+                    Err(error) if error.kind() == Some(Kind::Corruption) => {
+                        log::warn!("the rows of a dropped table cannot be deleted: {error}");
+                    }
+                    Err(error) => return Err(error),
+                }
             }
             blobs.push(garbage.blob());
         }

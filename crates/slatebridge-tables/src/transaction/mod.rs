@@ -32,6 +32,8 @@ pub struct Transaction {
     /// Held by a write from its checks until it is applied.
     writing: tokio::sync::Mutex<HashMap<TableId, KeyChecker>>,
     progress: Arc<Progress>,
+    /// It was begun at a given version, and only reads.
+    is_past: bool,
     /// Keeps other writers waiting, until the commit takes it.
     turn: Mutex<Option<Turn>>,
 }
@@ -49,6 +51,10 @@ pub(crate) struct Draft {
 impl Transaction {
     pub(crate) fn new(store: TableStore, turn: Option<Turn>) -> Self {
         let base = store.history().latest();
+        Self { turn: Mutex::new(turn), is_past: false, ..Self::reading(store, base) }
+    }
+
+    pub(crate) fn reading(store: TableStore, base: Arc<Catalog>) -> Self {
         Self {
             draft: Mutex::new(Draft {
                 catalog: base.clone(),
@@ -60,7 +66,8 @@ impl Transaction {
             base,
             writing: Default::default(),
             progress: Arc::default(),
-            turn: Mutex::new(turn),
+            is_past: true,
+            turn: Mutex::default(),
         }
     }
 
@@ -174,6 +181,9 @@ impl Transaction {
     /// Runs `change`, which must fail before it changes anything or not at all.
     fn edit<T>(&self, change: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         self.store.queue()?;
+        if self.is_past {
+            return Err(Error::invalid("a transaction that was begun at a version only reads"));
+        }
         let mut draft = self.draft.lock();
         draft.check_active()?;
         draft.first_write.get_or_insert_with(Instant::now);

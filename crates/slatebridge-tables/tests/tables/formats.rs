@@ -1,6 +1,7 @@
 //! Stored databases of each format, and databases that must be refused.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use slatebridge::{Config, Database, Store};
 use slatebridge_tables::*;
@@ -79,7 +80,7 @@ async fn write_the_fixture() {
     commit_rows(&store, 250..290).await;
     store.close().await.unwrap();
 
-    let store = place.open_with(no_retention()).await.unwrap();
+    let store = place.open_keeping(Duration::ZERO).await;
     store.fold().await.unwrap();
     store.close().await.unwrap();
 

@@ -65,7 +65,7 @@ async fn past_the_retention_window_a_transaction_is_too_old() {
     writer.close().await.unwrap();
     let reader = place.open_with(Options { cache_bytes: 0, ..read_only() }).await.unwrap();
     let old = reader.begin().await.unwrap();
-    let writer = place.open_with(no_retention()).await.unwrap();
+    let writer = place.open_keeping(Duration::ZERO).await;
     bump(&writer, 2).await;
     writer.fold().await.unwrap();
     assert_fails!(select(&old, Vec::new()).await, Error::SnapshotTooOld, "snapshot too old");
@@ -74,7 +74,7 @@ async fn past_the_retention_window_a_transaction_is_too_old() {
 #[tokio::test]
 async fn the_log_is_trimmed_and_a_process_that_fell_behind_reloads() {
     let place = Place::with_rows(&[(1, 0), (2, 0)]).await;
-    let (behind, writer) = (place.open().await, place.open_with(no_retention()).await.unwrap());
+    let (behind, writer) = (place.open().await, place.open_keeping(Duration::ZERO).await);
     let (new_key, old_row) = (inserting(&behind, 3).await, behind.begin().await.unwrap());
     add(&old_row, 2, 1).await;
     let first = inserting(&writer, 4).await;
@@ -96,7 +96,7 @@ async fn the_log_is_trimmed_and_a_process_that_fell_behind_reloads() {
 #[tokio::test]
 async fn a_dropped_table_leaves_no_blob() {
     let place = Place::with_rows(&[(1, 0)]).await;
-    let store = place.open_with(no_retention()).await.unwrap();
+    let store = place.open_keeping(Duration::ZERO).await;
     for id in 2..200 {
         commit_row(&store, id).await;
         bump(&store, 1).await;
@@ -133,7 +133,7 @@ async fn processes_of_one_commit_each_still_merge_and_fold() {
 #[tokio::test]
 async fn a_merge_too_large_for_one_commit_is_done_in_steps() {
     let place = Place::new();
-    let store = place.open_with(no_retention()).await.unwrap();
+    let store = place.open_keeping(Duration::ZERO).await;
     let txn = store.begin().await.unwrap();
     let mut def = pairs("t");
     def.columns.push(column("padding", Shape::Bytes));
@@ -189,7 +189,8 @@ async fn a_wrong_clock_neither_hastens_sweeps_nor_stops_them() {
         assert_eq!(rows(&old).await.len(), 40_000);
 
         let brief = Options { retention: Duration::from_millis(20), ..Options::default() };
-        let store = with_clock(&place, brief, -offset).await;
+        let store = with_clock(&place, brief.clone(), -offset).await;
+        store.set_retention(brief.retention).await.unwrap();
         eventually(async || {
             commit_schema(&store).await;
             place.list("blobs").await.is_empty()
@@ -222,7 +223,7 @@ async fn the_rows_of_a_dropped_table_leave_the_log_and_the_snapshot() {
     }
     store.close().await.unwrap();
     assert_eq!(holders().await.len(), 2);
-    let store = place.open_with(no_retention()).await.unwrap();
+    let store = place.open_keeping(Duration::ZERO).await;
     drop_t(&store).await;
     store.close().await.unwrap();
     assert_eq!(holders().await, [""; 0]);
@@ -232,7 +233,7 @@ async fn the_rows_of_a_dropped_table_leave_the_log_and_the_snapshot() {
 async fn the_blobs_of_a_commit_that_never_landed_are_deleted_and_no_others() {
     let place = Place::with_rows(&[]).await;
     place.write("blobs/notes.txt", b"not ours".into()).await;
-    let store = place.open_with(no_retention()).await.unwrap();
+    let store = place.open_keeping(Duration::ZERO).await;
     let (winner, loser) = (store.begin().await.unwrap(), store.begin().await.unwrap());
     for txn in [&winner, &loser] {
         insert(txn, &many_rows(0)).await.unwrap();
@@ -253,7 +254,7 @@ async fn the_blobs_of_a_commit_that_never_landed_are_deleted_and_no_others() {
 async fn a_commit_whose_blobs_may_have_been_taken_for_orphans_is_refused() {
     let place = Place::with_rows(&[]).await;
     let (slow, faults) = place.open_watched(Options::default()).await;
-    let sweeper = place.open_with(no_retention()).await.unwrap();
+    let sweeper = place.open_keeping(Duration::ZERO).await;
     let txn = slow.begin().await.unwrap();
     insert(&txn, &many_rows(0)).await.unwrap();
     faults.inject(Fault::StallReply, |request| request.path.starts_with("blobs/"));
@@ -298,6 +299,7 @@ fn jobs_that_never_close_still_merge_fold_and_write_snapshots() {
 #[tokio::test]
 async fn of_many_processes_that_find_a_sweep_due_only_one_folds() {
     let place = Place::with_rows(&many_rows(0)).await;
+    place.open().await.set_retention(Duration::from_secs(1)).await.unwrap();
     drop_t(&place.open().await).await;
     tokio::time::sleep(Duration::from_millis(2400)).await;
     let options = Options { retention: Duration::from_secs(1), ..Options::default() };

@@ -107,8 +107,13 @@ pub fn writes_entry(request: &Request) -> bool {
     request.put && request.path.starts_with("log/") && request.path != "log/probe"
 }
 
-pub fn no_retention() -> Options {
-    Options { retention: Duration::ZERO, ..Options::default() }
+impl Place {
+    /// A writer, after it has given the store this retention.
+    pub async fn open_keeping(&self, retention: Duration) -> TableStore {
+        let store = self.open_with(Options { retention, ..Options::default() }).await.unwrap();
+        store.set_retention(retention).await.unwrap();
+        store
+    }
 }
 
 pub fn read_only() -> Options {

@@ -1,6 +1,7 @@
 //! Leaving format 1, and creating a store. `fixtures/compatibility` does so beside the released build.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use slatebridge::{Reader, Uuid};
 use slatebridge_tables::*;
@@ -80,7 +81,7 @@ async fn tokens_of_format_1_answer_before_and_after_the_upgrade() {
 #[tokio::test]
 async fn the_garbage_of_format_1_is_swept_after_the_upgrade() {
     let place = stored(1).await;
-    let store = place.open_with(no_retention()).await.unwrap();
+    let store = place.open_keeping(Duration::ZERO).await;
     let txn = store.begin().await.unwrap();
     txn.drop_table(t(&txn)).unwrap();
     txn.drop_schema("other", true).unwrap();
@@ -167,7 +168,7 @@ fn a_fold_that_is_killed_at_any_write_loses_nothing() {
         let place = runtime().block_on(whole.copy(|_| true));
         let finished = killed_after(writes, &place, async |store| store.fold().await.unwrap());
         runtime().block_on(async {
-            let store = place.open_with(no_retention()).await.unwrap();
+            let store = place.open_keeping(Duration::ZERO).await;
             bump(&store, 1).await;
             store.fold().await.unwrap();
             let rows = stored_rows(&place.copy(|name| name != "snapshot").await.open().await).await;
@@ -186,6 +187,6 @@ async fn a_store_that_takes_no_log_keeps_format_1() {
     let (store, faults) = place.open_watched(Options::default()).await;
     faults.inject(Fault::Fail, |request| request.put && request.path.starts_with("log/"));
     let txn = adding(&store, 0).await;
-    assert!(tokio::time::timeout(std::time::Duration::from_secs(30), txn.commit()).await.is_err());
+    assert!(tokio::time::timeout(Duration::from_secs(30), txn.commit()).await.is_err());
     assert_eq!((txn.fate(), is_upgraded(&place).await), (Fate::NotLanded, false));
 }

@@ -85,7 +85,8 @@ impl Config {
     }
 
     /// How many L0 files call for a compaction.
-    pub(crate) fn compaction_due_at(&self) -> usize {
+    #[doc(hidden)]
+    pub fn compaction_due_at(&self) -> usize {
         let compactor = self.engine.compactor_options.as_ref();
         compactor.map_or(usize::MAX, |options| engine::min_sources(&options.scheduler_options))
     }

@@ -13,10 +13,11 @@ use slatedb::{PathResolver, VersionedManifest};
 use uuid::Uuid;
 
 use super::manifests::{boundary, check_boundary, decode_manifest, newest};
+use super::sorted_file::check_size;
 use super::wal::{self, Commits, Expected, Found};
 use crate::clock::{Moment, latest_in_manifest};
 use crate::store::names::{SORTED_FILES, Series, is_slatedbs, is_sorted_file};
-use crate::store::{Inspected, Landmark, Object, Requests, Store, WalEnd, Watched, seal};
+use crate::store::{Inspected, Landmark, Object, Requests, Store, WalEnd, Watched};
 use crate::{Code, Error, Kind, Result};
 
 const CONCURRENT_READS: usize = 128;
@@ -116,11 +117,7 @@ impl Inspection {
             inspection.keep(&object);
         }
 
-        let expected = Expected {
-            flushed: (manifest.replay_after_wal_id(), manifest.last_l0_seq()),
-            written: manifest.next_wal_sst_id().saturating_sub(1),
-            sealed: seal::check(&object.meta.location, &object.bytes)?.unwrap_or_default(),
-        };
+        let expected = Expected::by(&manifest, &object)?;
         let ((collected, boundary), (), ()) = futures::try_join!(
             boundary(store, Series::Manifest),
             check_sorted_files(store, &manifest),
@@ -146,11 +143,7 @@ impl Inspection {
         let mut listed = store.series(Series::Wal, expected.flushed.0).await?;
         if pinned {
             listed.retain(|&id, _| id <= expected.written);
-            let sealed = &mut expected.sealed;
-            if sealed.last_commit > expected.written {
-                *sealed = WalEnd::default();
-            }
-            sealed.last = sealed.last.min(expected.written);
+            expected = expected.pinned();
         }
         let read = |(id, meta): (u64, ObjectMeta)| async move {
             let object = match meta.size {
@@ -188,7 +181,7 @@ pub(crate) fn no_checkpoint(id: Uuid) -> Error {
 }
 
 /// A new database writes its manifest first, so without one any other object is a remnant.
-async fn check_empty(store: &Requests) -> Result<()> {
+pub(super) async fn check_empty(store: &Requests) -> Result<()> {
     let folders = [Series::Wal.folder(), SORTED_FILES, Series::Compactions.folder(), "gc"];
     let listings = futures::future::try_join_all(folders.map(|folder| store.list(folder))).await?;
     let remnants = listings.iter().flatten().map(|meta| &meta.location);
@@ -213,15 +206,7 @@ async fn check_sorted_files(store: &Requests, manifest: &VersionedManifest) -> R
     let sizes: HashMap<_, _> = listed.map(|meta| (meta.location, meta.size)).collect();
     // A clone that SlateDB made has files of its parent's, which lie elsewhere.
     for (path, info) in files.into_iter().filter(|(path, _)| is_sorted_file(path)) {
-        let parts = [
-            (info.index_offset, info.index_len),
-            (info.filter_offset, info.filter_len),
-            (info.stats_offset, info.stats_len),
-        ];
-        let size = *sizes.get(&path).ok_or_else(|| Error::damaged(&path, "is missing"))?;
-        if parts.iter().any(|(offset, len)| offset.saturating_add(*len) > size) {
-            return Err(Error::damaged(path, format!("is cut short, at {size} bytes")));
-        }
+        check_size(&path, info, sizes.get(&path).copied())?;
     }
     Ok(())
 }

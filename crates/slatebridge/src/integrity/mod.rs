@@ -1,9 +1,12 @@
 //! Whether a store holds the whole database: checked before each open, and
 //! monitored afterwards. `docs/guarantees.md` says what is caught and what cannot be.
 
+pub mod image;
 mod inspection;
 pub(crate) mod manifests;
 mod monitor;
+mod salvage;
+mod sorted_file;
 mod wal;
 
 pub(crate) use inspection::{Inspection, inspect, no_checkpoint};

@@ -7,10 +7,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use slatedb::RowEntry;
+use slatedb::{RowEntry, VersionedManifest};
 
-use crate::store::WalEnd;
 use crate::store::names::Series;
+use crate::store::{Object, WalEnd, seal};
 use crate::{Error, Result};
 
 /// More missing fences than this in a row are taken for a stray object after them.
@@ -45,6 +45,25 @@ pub(super) struct Expected {
     /// This object was written.
     pub(super) written: u64,
     pub(super) sealed: WalEnd,
+}
+
+impl Expected {
+    pub(super) fn by(manifest: &VersionedManifest, stored: &Object) -> Result<Self> {
+        Ok(Self {
+            flushed: (manifest.replay_after_wal_id(), manifest.last_l0_seq()),
+            written: manifest.next_wal_sst_id().saturating_sub(1),
+            sealed: seal::check(&stored.meta.location, &stored.bytes)?.unwrap_or_default(),
+        })
+    }
+
+    /// For a checkpoint, which ends at the last object that its manifest names.
+    pub(super) fn pinned(self) -> Self {
+        let sealed = match self.sealed {
+            sealed if sealed.last_commit > self.written => WalEnd::default(),
+            sealed => WalEnd { last: sealed.last.min(self.written), ..sealed },
+        };
+        Self { sealed, ..self }
+    }
 }
 
 /// The objects after those that were flushed, with `None` for an empty one.

@@ -5,6 +5,10 @@ use slatedb::object_store::path::Path;
 /// The folder of the sorted files, which are named by ids that never recur.
 pub(crate) const SORTED_FILES: &str = "compacted";
 
+/// While this exists, a copy or a repair is being put in place. It sorts after every
+/// manifest and reads as none, so that no release, and no tool of SlateDB's, opens the database.
+pub const UNFINISHED: &str = "manifest/18446744073709551615.manifest";
+
 /// Objects that are numbered from 1, each created only if it is absent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Series {
@@ -47,13 +51,14 @@ impl Series {
     }
 }
 
-pub(crate) fn is_sorted_file(path: &Path) -> bool {
+/// Whether the name is that of a sorted file.
+pub fn is_sorted_file(path: &Path) -> bool {
     let name = path.as_ref().strip_prefix(SORTED_FILES);
     name.is_some_and(|name| name.starts_with('/') && name.ends_with(".sst"))
 }
 
 /// Whether SlateDB owns the name.
-pub(crate) fn is_slatedbs(path: &Path) -> bool {
+pub fn is_slatedbs(path: &Path) -> bool {
     let is_boundary = path.as_ref().starts_with("gc/") && path.as_ref().ends_with(".boundary");
     Series::of(path).is_some() || is_sorted_file(path) || is_boundary
 }

@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 use slatedb::object_store::path::Path;
 use slatedb::object_store::{self, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 
-use super::names::Series;
+use super::names::{Series, UNFINISHED};
 use super::{Object, Store, Watched};
 use crate::{Error, Kind, Result};
 
@@ -116,7 +116,16 @@ impl Requests {
             _ => self.objects.list_with_offset(Some(&folder), &offset).try_collect(),
         };
         let numbered = |meta: ObjectMeta| Some((Series::of(&meta.location)?.1, meta));
-        let listed = self.patiently(list).await?.into_iter().filter_map(numbered);
-        Ok(listed.filter(|(id, _)| *id > after).collect())
+        let listed = self.patiently(list).await?;
+        if listed.iter().any(|meta| meta.location.as_ref() == UNFINISHED) {
+            return Err(Error::io(
+                Kind::Corruption,
+                format!(
+                    "a backup, restore or repair of the database is incomplete, as {UNFINISHED} \
+                     shows. Wait for it, or run it again if it was interrupted"
+                ),
+            ));
+        }
+        Ok(listed.into_iter().filter_map(numbered).filter(|(id, _)| *id > after).collect())
     }
 }

@@ -35,6 +35,12 @@ pub(super) fn seal(payload: &PutPayload, author: u64, wal: WalEnd) -> Bytes {
     bytes.into()
 }
 
+/// A manifest that is intact, with another seal. The same input gives the same bytes.
+pub(crate) fn resealed(bytes: &Bytes, wal: WalEnd) -> Bytes {
+    let sealed = bytes.strip_suffix(MAGIC).map(|sealed| sealed.len().saturating_sub(FIELDS + 4));
+    seal(&bytes.slice(..sealed.unwrap_or(bytes.len())).into(), 0, wal)
+}
+
 /// What the seal says, if there is one.
 pub(crate) fn check(path: &Path, bytes: &[u8]) -> Result<Option<WalEnd>> {
     let Some(sealed) = bytes.strip_suffix(MAGIC) else { return Ok(None) };

@@ -32,6 +32,7 @@ pub fn collect(store: &Store, options: &GarbageCollectorOptions) -> BoxFuture<'s
     Box::pin(async move {
         if let Err(error) = run(&store, options).await {
             log::warn!("garbage collection failed: {error}");
+            super::note_failure(&store, "garbage collection", &error).await;
         }
     })
 }

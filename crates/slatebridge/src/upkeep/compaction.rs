@@ -1,15 +1,17 @@
 //! A compactor that stops when it runs out of work.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use slatedb::CompactorBuilder;
 use slatedb::compactor::{
     CompactionScheduler, CompactionSchedulerSupplier, CompactionSpec, CompactorStateView,
-    SizeTieredCompactionSchedulerSupplier,
+    SizeTieredCompactionSchedulerSupplier, SourceId,
 };
 use slatedb::config::CompactorOptions;
+use slatedb::{CompactorBuilder, VersionedManifest};
 use tokio_util::sync::CancellationToken;
 
 use crate::clock::{Clock, latest_in_jobs, latest_in_manifest};
@@ -20,13 +22,26 @@ use crate::{Error, Kind, Result, Store};
 /// other compactor, but no writer, and no writer fences it. Damage ends it, with the
 /// object's name.
 pub fn compact<'a>(store: &'a Store, options: &'a CompactorOptions) -> BoxFuture<'a, Result<()>> {
-    Box::pin(async {
-        let result = run_until_idle(store, options).await;
-        let damage = result.clone().err().filter(|error| error.kind() == Kind::Corruption);
-        *store.compaction_damage().lock() =
-            damage.map(|error| error.context("compaction has failed"));
-        result
-    })
+    Box::pin(run(store, options, false))
+}
+
+/// The same, but starts by making one sorted run of everything, which drops every deleted
+/// and overwritten value that no snapshot needs.
+pub fn compact_fully<'a>(
+    store: &'a Store,
+    options: &'a CompactorOptions,
+) -> BoxFuture<'a, Result<()>> {
+    Box::pin(run(store, options, true))
+}
+
+async fn run(store: &Store, options: &CompactorOptions, fully: bool) -> Result<()> {
+    let result = run_until_idle(store, options, fully).await;
+    let damage = result.clone().err().filter(|error| error.kind() == Kind::Corruption);
+    *store.compaction_damage().lock() = damage.map(|error| error.context("compaction has failed"));
+    if let Err(error) = &result {
+        super::note_failure(store, "compaction", error).await;
+    }
+    result
 }
 
 /// Reports a failed compaction, and waits until another is worth trying.
@@ -36,7 +51,7 @@ pub(crate) async fn wait_after(failure: &Error) {
     tokio::time::sleep(Duration::from_secs(seconds)).await;
 }
 
-async fn run_until_idle(store: &Store, options: &CompactorOptions) -> Result<()> {
+async fn run_until_idle(store: &Store, options: &CompactorOptions, fully: bool) -> Result<()> {
     let (requests, clock) = (store.requests(), Clock::starting_at(store.now()));
     let (manifest, jobs) = futures::try_join!(newest_manifest(&requests), newest_jobs(&requests))?;
     clock.skip_to(manifest.as_ref().map_or(0, latest_in_manifest));
@@ -46,7 +61,7 @@ async fn run_until_idle(store: &Store, options: &CompactorOptions) -> Result<()>
     let idle = CancellationToken::new();
     let compactor = CompactorBuilder::new(store.root(), objects.clone())
         .with_options(options.clone())
-        .with_scheduler_supplier(Arc::new(Supplier { idle: idle.clone() }))
+        .with_scheduler_supplier(Arc::new(Supplier { idle: idle.clone(), fully }))
         .with_system_clock(Arc::new(clock))
         .with_seed(store.seed())
         .build();
@@ -71,6 +86,7 @@ async fn run_until_idle(store: &Store, options: &CompactorOptions) -> Result<()>
 
 struct Supplier {
     idle: CancellationToken,
+    fully: bool,
 }
 
 impl CompactionSchedulerSupplier for Supplier {
@@ -79,20 +95,35 @@ impl CompactionSchedulerSupplier for Supplier {
         options: &CompactorOptions,
     ) -> Box<dyn CompactionScheduler + Send + Sync> {
         let scheduler = SizeTieredCompactionSchedulerSupplier::new().compaction_scheduler(options);
-        Box::new(UntilIdle { scheduler, idle: self.idle.clone() })
+        Box::new(UntilIdle { scheduler, idle: self.idle.clone(), owes_full: self.fully.into() })
     }
 }
 
 struct UntilIdle {
     scheduler: Box<dyn CompactionScheduler + Send + Sync>,
     idle: CancellationToken,
+    owes_full: AtomicBool,
+}
+
+/// Every sorted file into the oldest run, unless that is all there is.
+fn everything(manifest: &VersionedManifest) -> Option<CompactionSpec> {
+    let (l0, runs) = (manifest.l0(), manifest.compacted());
+    let l0_files = l0.iter().map(|view| SourceId::SstView(view.id));
+    let sources = l0_files.chain(runs.iter().map(|run| SourceId::SortedRun(run.id)));
+    let oldest = runs.last().map_or(0, |run| run.id);
+    (!l0.is_empty() || runs.len() > 1).then(|| CompactionSpec::new(sources.collect(), oldest))
 }
 
 impl CompactionScheduler for UntilIdle {
     fn propose(&self, state: &CompactorStateView) -> Vec<CompactionSpec> {
-        let proposals = self.scheduler.propose(state);
         let mut jobs = state.compactions().into_iter().flat_map(|jobs| jobs.recent_compactions());
-        if proposals.is_empty() && !jobs.any(|job| job.active()) {
+        let is_busy = jobs.any(|job| job.active());
+        let proposals = match self.owes_full.fetch_and(is_busy, Relaxed) {
+            true if is_busy => Vec::new(),
+            true => Vec::from_iter(everything(state.manifest())),
+            false => self.scheduler.propose(state),
+        };
+        if proposals.is_empty() && !is_busy {
             self.idle.cancel();
         }
         proposals

@@ -6,6 +6,7 @@
 
 mod collection;
 mod compaction;
+mod failure;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +20,11 @@ use crate::engine::Engine;
 use crate::{Config, Kind, Result};
 pub use collection::collect;
 pub use compaction::compact;
+#[doc(hidden)]
+pub use compaction::compact_fully;
 pub(crate) use compaction::wait_after;
+#[doc(hidden)]
+pub use failure::{LAST_ERROR, note_failure};
 
 /// An open replays every WAL object since the last memtable flush. A writer that
 /// opens or closes flushes at this many; at every close would be an L0 file per process.

@@ -1,0 +1,240 @@
+//! Reading every table to its last row, and listing the objects that the store needs.
+
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use futures::{StreamExt, TryStreamExt, stream};
+use slatebridge::Kind;
+use slatebridge::object_store::path::Path;
+
+use crate::catalog::record::{Garbage, Record};
+use crate::catalog::table::{Table, TableId};
+use crate::format::BlobId;
+use crate::rowset::RowSet;
+use crate::scan::TableVersion;
+use crate::segment::{Frame, Segment};
+use crate::{Error, Result, TableStore, primary_key};
+
+const PARALLEL_READS: usize = 16;
+/// Tables of up to this many rows are read side by side.
+const SMALL_TABLE: u64 = 1024;
+/// One pass over a table holds this many hashes of keys, which take 32 MiB.
+const KEYS_PER_PASS: u64 = 2 << 20;
+
+/// What an audit found in one table.
+#[derive(Debug)]
+pub struct TableAudit {
+    /// The table's name, for messages.
+    pub name: String,
+    /// How many rows can be read.
+    pub rows: u64,
+    /// How many rows cannot.
+    pub lost_rows: u64,
+    /// The damaged blobs, each with what is wrong. [`TableStore::mend`] does without them.
+    pub damage: Vec<(String, slatebridge::Error)>,
+    /// What is wrong with rows that can be read. Only their owner can mend that.
+    pub violations: Vec<String>,
+}
+
+/// The objects in `blobs/` that a store needs.
+#[derive(Debug, Default)]
+pub struct Needed {
+    /// For its newest version.
+    pub current: BTreeSet<Path>,
+    /// Only for the older ones within retention.
+    pub past: BTreeSet<Path>,
+}
+
+/// A table, less the blobs that cannot be read.
+pub(super) struct Remains {
+    /// It has no directory: all its segments are recent.
+    pub(super) table: Table,
+    /// All the blobs that the whole table is known to have.
+    pub(super) blobs: Vec<BlobId>,
+    pub(super) damage: Vec<(String, slatebridge::Error)>,
+}
+
+/// Notes damage to a blob, and passes any other error on.
+fn survive<T>(
+    id: BlobId,
+    read: Result<T>,
+    damage: &mut Vec<(String, slatebridge::Error)>,
+) -> Result<Option<T>> {
+    match read {
+        Err(Error::Store(error)) if error.kind() == Kind::Corruption => {
+            damage.push((id.to_string(), error));
+            Ok(None)
+        }
+        read => read.map(Some),
+    }
+}
+
+impl Remains {
+    pub(super) async fn of(source: &TableVersion) -> Result<Self> {
+        let (whole, mut damage) = (&source.table, Vec::new());
+        let read = source.segments().await;
+        let segments = survive(whole.directory.unwrap_or_default(), read, &mut damage)?;
+        let mut segments = segments.unwrap_or_else(|| whole.recent.clone());
+        let patched = whole.patches.iter().map(|(_, patch)| patch.segment.clone());
+        let all: Vec<_> = segments.iter().cloned().chain(patched).collect();
+        let blobs = all.iter().map(|segment| segment.blob).chain(whole.directory).collect();
+
+        let load = |(at, segment): (usize, Arc<Segment>)| async move {
+            let read = source.history.segment(&segment, source.version).await;
+            (at, segment.blob, read.and_then(|data| data.ids(&segment)))
+        };
+        let mut loads =
+            stream::iter(all.into_iter().enumerate()).map(load).buffered(PARALLEL_READS);
+        let (mut stored, mut lost) = (Vec::new(), HashSet::new());
+        while let Some((at, id, ids)) = loads.next().await {
+            match survive(id, ids, &mut damage)? {
+                Some(ids) if at < segments.len() => stored.extend_from_slice(ids.runs()),
+                Some(_) => {}
+                None => drop(lost.insert(id)),
+            }
+        }
+        stored.sort_by_key(|run| run.start);
+        let stored: RowSet = stored.into_iter().collect();
+
+        segments.retain(|segment| !lost.contains(&segment.blob));
+        let mut table = Table { directory: None, recent: segments, ..Table::clone(whole) };
+        let mut deleted = RowSet::clone(&table.deleted);
+        table.patches.retain_mut(|(_, patch)| {
+            // Without its patch, a row would quietly have its older values again.
+            if lost.contains(&patch.segment.blob) {
+                deleted.add(&patch.live);
+            }
+            patch.live = Arc::new(patch.live.intersection(&stored).difference(&deleted));
+            !patch.live.is_empty()
+        });
+        table.deleted = Arc::new(deleted.intersection(&stored));
+        table.rows = stored.len() - table.deleted.len();
+        Ok(Self { table, blobs, damage })
+    }
+}
+
+impl TableStore {
+    /// Reads every table of the newest version that this process knows.
+    pub fn audit(&self) -> BoxFuture<'_, Result<Vec<TableAudit>>> {
+        Box::pin(async move {
+            let catalog = self.history().latest();
+            let sources = catalog.tables.values().map(|table| self.source(&catalog, table));
+            let (small, large): (Vec<_>, Vec<_>) =
+                sources.partition(|source| source.table.next_row <= SMALL_TABLE);
+            let small = stream::iter(small).map(audit).buffered(PARALLEL_READS);
+            small.chain(stream::iter(large).then(audit)).try_collect().await
+        })
+    }
+
+    /// The objects that the versions within retention need. The segments of a damaged
+    /// directory are left out, so list it as damage if it is among them.
+    pub fn needed(&self) -> BoxFuture<'_, Result<Needed>> {
+        Box::pin(async move {
+            let history = self.history();
+            let (catalog, oldest) = (history.latest(), history.oldest().await?);
+            let mut garbage = Vec::new();
+            let is_external = |item: &&Garbage| {
+                matches!(item, Garbage::Directory(_)) || item.blob().is_external()
+            };
+            let collect = |record: &Record| {
+                garbage.extend(record.garbage.iter().filter(is_external));
+                Ok(())
+            };
+            if history.has_log() {
+                history.each_record(oldest + 1..catalog.version + 1, collect).await?;
+            }
+            let current = catalog.tables.values().flat_map(|table| table.garbage()).collect();
+            let current = self.objects_of(current, catalog.version).await?;
+            let past = &self.objects_of(garbage, catalog.version).await? - &current;
+            Ok(Needed { current, past })
+        })
+    }
+
+    async fn objects_of(&self, blobs: Vec<Garbage>, version: u64) -> Result<BTreeSet<Path>> {
+        let expand = |item: Garbage| async move {
+            let mut ids = vec![item.blob()];
+            if let Garbage::Directory(id) = item {
+                match self.history().directory(id, version).await {
+                    Ok(directory) => ids.extend(directory.0.iter().map(|segment| segment.blob)),
+                    Err(error) if error.kind() == Some(Kind::Corruption) && id.is_external() => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            Ok(stream::iter(ids).filter(|id| std::future::ready(id.is_external())).map(Ok))
+        };
+        let ids = stream::iter(blobs).map(expand).buffer_unordered(PARALLEL_READS).try_flatten();
+        ids.map_ok(BlobId::path).try_collect().await
+    }
+
+    pub(super) fn table_ids(&self) -> Vec<TableId> {
+        self.history().latest().tables.keys().copied().collect()
+    }
+}
+
+async fn audit(source: TableVersion) -> Result<TableAudit> {
+    let Remains { table, damage, .. } = Remains::of(&source).await?;
+    let (name, stated, rows) = (table.layout.name(), source.table.rows, table.rows);
+    let mut violations = Vec::new();
+    if damage.is_empty() && rows != stated {
+        violations.push(format!("has {rows} rows, but its count says {stated}"));
+    }
+    let source = TableVersion { table: Arc::new(table), ..source };
+    match check_rows(&source).await {
+        Ok(found) => violations.extend(found),
+        Err(Error::Store(error)) if error.kind() == Kind::Corruption => {
+            violations.push(format!("cannot be read: {}", error.cause()));
+        }
+        Err(error) => return Err(error),
+    }
+    let lost_rows = if damage.is_empty() { 0 } else { stated.saturating_sub(rows) };
+    Ok(TableAudit { name, rows, lost_rows, damage, violations })
+}
+
+/// Looks for NULLs and repeated keys. Each pass hashes a share of the keys, unless the
+/// first finds them in ascending order.
+async fn check_rows(source: &TableVersion) -> Result<BTreeSet<String>> {
+    let (layout, mut violations) = (source.layout(), BTreeSet::new());
+    let (columns, key) = (&layout.positions(), &layout.def.primary_key);
+    let order = key.first().and_then(|&first| layout.def.columns[first].shape.collation());
+    let (hashers, passes) =
+        ([(); 2].map(|()| RandomState::new()), source.table.rows.div_ceil(KEYS_PER_PASS));
+    let (mut ascends, mut last, mut encoded, mut repeats) = (true, None::<Vec<u8>>, Vec::new(), 0);
+    for pass in 0..passes {
+        let read =
+            |segment: Arc<Segment>| async move { source.read(&segment, columns, &[], None).await };
+        let mut frames =
+            stream::iter(source.table.recent.clone()).map(read).buffered(PARALLEL_READS);
+        let mut hashes = Vec::new();
+        while let Some(Frame { ids, columns: values }) = frames.try_next().await? {
+            for (def, column) in layout.def.columns.iter().zip(&values) {
+                if def.not_null && (0..column.len()).any(|row| !column.is_valid(row)) {
+                    violations.insert(format!("has a NULL in the column \"{}\"", def.name));
+                }
+            }
+            let Some(order) = order else { continue };
+            let keys: Vec<_> = key.iter().map(|&position| values[position].clone()).collect();
+            for row in 0..ids.len() as usize {
+                if ascends {
+                    let first = keys[0].get(row).unwrap_or_default();
+                    ascends = last.as_ref().is_none_or(|last| order.compare(last, first).is_lt());
+                    first.clone_into(last.get_or_insert_default());
+                }
+                primary_key::encode(layout, &keys, row, &mut encoded);
+                let hash = hashers.each_ref().map(|hasher| hasher.hash_one(&encoded));
+                hashes.extend((hash[0] % passes == pass).then_some(hash));
+            }
+            tokio::task::yield_now().await;
+        }
+        if ascends {
+            break;
+        }
+        hashes.sort_unstable();
+        repeats += hashes.windows(2).filter(|pair| pair[0] == pair[1]).count();
+    }
+    if repeats > 0 {
+        violations.insert(format!("has {repeats} rows whose primary key another row has too"));
+    }
+    Ok(violations)
+}
