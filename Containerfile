@@ -99,7 +99,7 @@ RUN /manifests/ci/licenses/notices.py --all /notices
 FROM crates AS rust-build
 COPY --from=notices /notices /notices
 COPY container/cargo-build.sh /opt/
-COPY container/build-duckdb.sh container/check-portable.sh container/install-capi.sh /src/container/
+COPY container/build-duckdb.sh container/check-portable.sh container/install-capi.sh container/install-command.sh /src/container/
 COPY Cargo.toml Cargo.lock /src/
 COPY .cargo /src/.cargo
 COPY crates /src/crates
@@ -116,6 +116,17 @@ RUN --mount=type=cache,target=/build \
 FROM scratch AS slatedb-capi
 LABEL org.slatebridge.stage=1
 COPY --from=capi-build /install /
+
+FROM rust-build AS cli-build
+RUN --mount=type=cache,target=/build \
+    /opt/cargo-build.sh /tmp/built slatebridge \
+ && /src/container/install-command.sh /tmp/built /notices/slatebridge-cli /install/usr/local \
+ && /src/container/check-portable.sh /install/usr/local/bin/slatebridge \
+ && rm -r /tmp/built
+
+FROM scratch AS slatebridge-cli
+LABEL org.slatebridge.stage=1
+COPY --from=cli-build /install /
 
 FROM rust-build AS duckdb-build
 RUN --mount=type=cache,target=/build --mount=type=cache,target=/var/cache/ccache \
@@ -191,11 +202,12 @@ FROM engine-base AS engine-builder
 COPY --from=engine-payloads /payloads/* /
 RUN ldconfig
 
-# The C library is here for the jobs, which put both hosts through the same faults.
+# The C library and the command are here for the jobs, which put both hosts through the same faults and drills.
 FROM duckdb-base AS duckdb-payloads
 COPY --from=payload-check / /
 COPY --from=slatedb-capi / /payloads/slatedb-capi/
 COPY --from=slatedb-duckdb / /payloads/slatedb-duckdb/
+COPY --from=slatebridge-cli / /payloads/slatebridge-cli/
 RUN /payload-check / /payloads/*
 
 FROM duckdb-base AS duckdb-builder

@@ -5,7 +5,8 @@
 #   base ─ pinned toolchain ─┬─ wiredtiger ─────────┐ payloads       builders
 #                            ├─ slatedb-capi ───────┤              ┌─ engine-builder ─ engine-tests
 #                            ├─ slatedb-duckdb ─────┼─ payload- ───┼─ duckdb-builder
-#                            └─ slatebridge-dotnet ─┘  check       └─ dotnet-builder
+#                            ├─ slatebridge-cli ────┤  check       └─ dotnet-builder
+#                            └─ slatebridge-dotnet ─┘
 #
 # Jobs run in those images, in a pod whose only network is its own MinIO.
 
@@ -72,9 +73,14 @@ fmt:
 build:
     {{ with_cargo }} cargo build --release --locked --workspace --exclude slatebridge-bench
 
-# Fill dist/ with libraries and packages that run on this host
+# Fill dist/ with the libraries, the packages and the command, for this host
 [group('build')]
-dist: dist-capi dist-duckdb dist-dotnet
+dist: dist-capi dist-duckdb dist-dotnet dist-command
+
+# Build dist/bin/slatebridge
+[group('build')]
+dist-command: build dist-licenses
+    {{ with_cargo }} sh -c 'container/install-command.sh "$CARGO_TARGET_DIR/release" dist/share/doc/slatebridge-cli dist'
 
 [private]
 dist-capi: dist-licenses (install justfile_directory() / "dist")
@@ -89,7 +95,7 @@ install prefix: build dist-licenses
 # Build the payloads, the builders and the tests' image; BASE_IMAGE overrides the base
 [group('build')]
 images:
-    container/images.sh wiredtiger payload-check slatedb-capi slatedb-duckdb slatebridge-dotnet \
+    container/images.sh wiredtiger payload-check slatedb-capi slatedb-duckdb slatebridge-cli slatebridge-dotnet \
         engine-builder duckdb-builder dotnet-builder engine-tests
 
 # Show that two cache-less builds of the C library's payload are byte-identical (slow)

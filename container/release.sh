@@ -11,6 +11,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 declare -A payloads=([slatedb-capi]=slatedb-capi [slatedb-duckdb]=$1 [slatebridge-dotnet]=slatebridge-dotnet)
+payloads[slatebridge-cli]=slatebridge-cli
 container/images.sh "${payloads[@]}" payload-check
 rm -rf "$out"
 mkdir -p "$out"
@@ -25,10 +26,13 @@ for name in "${!payloads[@]}"; do
   podman rm "$container" >/dev/null
 done
 
-echo "==> the tarball, the extension, its repository, the wheel and the NuGet package"
+echo "==> the tarballs, the extension, its repository, the wheel and the NuGet package"
 capi=slatedb-capi-$(version)-linux-x86_64
 mv "$scratch/slatedb-capi/usr/local" "$scratch/$capi"
 tar --create --gzip --sort=name --owner=0 --group=0 --file "$out/$capi.tar.gz" --directory "$scratch" "$capi"
+cli=slatebridge-cli-$(version)-linux-x86_64
+mv "$scratch/slatebridge-cli/usr/local" "$scratch/$cli"
+tar --create --gzip --sort=name --owner=0 --group=0 --file "$out/$cli.tar.gz" --directory "$scratch" "$cli"
 duckdb=$scratch/slatedb-duckdb/usr/local
 cp "$duckdb"/lib/slatedb/* "$scratch"/slatebridge-dotnet/usr/local/share/nuget/* "$out"
 tar --create --gzip --file "$out/slatedb-duckdb-notices.tar.gz" --directory "$duckdb/share/doc" slatedb-duckdb
@@ -42,7 +46,7 @@ crates/slatedb-duckdb/repository/pack.sh "$duckdb/lib/slatedb" "$scratch/slatedb
 cp -r "$duckdb/share/doc/slatedb-duckdb" "$scratch/slatedb-duckdb-repository/notices"
 tar --create --sort=name --owner=0 --group=0 --file "$out/slatedb-duckdb-repository.tar" --directory "$scratch" \
   slatedb-duckdb-repository
-bindings/python/pack.sh "$duckdb/lib/slatedb" "$duckdb/share/doc/slatedb-duckdb" "$out"
+bindings/python/pack.sh "$duckdb/lib/slatedb" "$duckdb/share/doc/slatedb-duckdb" "$out" "$scratch/$cli"
 
 if [[ ${2:-} == --crates ]]; then
   echo "==> the crates"

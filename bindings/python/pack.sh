@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # pack.sh BUILDS NOTICES OUT packs the folders BUILDS, laid out as dist/duckdb is, and NOTICES as a wheel in the folder OUT.
+# A fourth argument names a folder that has the command and its notices as dist/ has, and adds those.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/../../container/lib.sh"
@@ -15,6 +16,10 @@ for further in "${duckdbs[@]:1}"; do
 done
 sed -i "s/@DUCKDB_VERSIONS@/${duckdbs[*]}/" "$scratch/slatebridge/_builds.py"
 install -Dm644 -t "$info/licenses" "$2"/*
+if (($# > 3)); then
+  install -D -t "$scratch/slatebridge-$(version).data/scripts" "$4/bin/slatebridge"
+  install -Dm644 -t "$info/licenses/slatebridge-cli" "$4"/share/doc/slatebridge-cli/*
+fi
 cat >"$info/METADATA" <<END
 Metadata-Version: 2.4
 Name: slatebridge

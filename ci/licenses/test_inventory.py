@@ -35,7 +35,12 @@ def test_only_what_reaches_the_linker_is_listed(tmp_path, crate):
 
 
 @pytest.mark.parametrize(
-    ("artifact", "library"), [("slatedb-capi", "libslatedb_capi.so"), ("slatedb-duckdb", "libslatedb_duckdb.a")]
+    ("artifact", "library"),
+    [
+        ("slatedb-capi", "libslatedb_capi.so"),
+        ("slatedb-duckdb", "libslatedb_duckdb.a"),
+        ("slatebridge-cli", "slatebridge"),
+    ],
 )
 def test_every_crate_with_code_in_a_built_library_is_listed(artifact, library):
     # Line tables and panic messages name source files. Those of the standard library's crates start /rust/deps.
