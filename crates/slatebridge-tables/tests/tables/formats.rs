@@ -85,6 +85,10 @@ async fn write_the_fixture() {
     store.close().await.unwrap();
 
     let store = place.open().await;
+    let before = store.begin().await.unwrap().version();
+    commit_row(&store, 999).await;
+    store.rollback(At::Version(before)).await.unwrap();
+    store.set_retention(Duration::from_hours(1)).await.unwrap();
     commit_rows(&store, 1000..1040).await;
     let txn = store.begin().await.unwrap();
     for id in 1000..1040 {

@@ -12,6 +12,7 @@ mod formats;
 mod maintenance;
 mod model;
 mod outcomes;
+mod past;
 mod sharing;
 mod support;
 mod transactions;

@@ -11,14 +11,14 @@ use crate::support::*;
 use crate::values::{Value, from_column, random_shape, random_value, to_column};
 
 #[derive(Clone)]
-struct Table {
+pub struct Table {
     shapes: Vec<Shape>,
     /// If so, the key is the first column.
     keyed: bool,
     rows: Vec<Vec<Value>>,
 }
 
-type Model = BTreeMap<String, Table>;
+pub type Model = BTreeMap<String, Table>;
 
 impl Table {
     fn has_unique_keys(&self) -> bool {
@@ -133,7 +133,7 @@ async fn scan(
     ids.into_iter().zip(places).collect()
 }
 
-async fn check(txn: &Transaction, model: &Model) {
+pub async fn check(txn: &Transaction, model: &Model) {
     let names: Vec<_> = txn.tables("main").iter().map(|info| info.def.name.clone()).collect();
     assert!(names.iter().eq(model.keys()));
     for (info, table) in txn.tables("main").iter().zip(model.values()) {
@@ -190,7 +190,7 @@ async fn change_rows(txn: &Transaction, id: TableId, table: &mut Table, rng: &mu
     }
 }
 
-async fn step(txn: &Transaction, model: &mut Model, rng: &mut Rng) {
+pub async fn step(txn: &Transaction, model: &mut Model, rng: &mut Rng) {
     let name = format!("t{}", rng.u8(..3));
     let Some(table) = model.get_mut(&name) else {
         let keyed = rng.bool();
