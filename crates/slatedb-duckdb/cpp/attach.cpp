@@ -1,64 +1,70 @@
 // ATTACH.
+#include "arguments.hpp"
 #include "catalog.hpp"
 #include "connection_state.hpp"
 #include "credentials.hpp"
 #include "extension.hpp"
+#include "request_log.hpp"
 #include "transaction.hpp"
 
-#include "duckdb/common/file_system.hpp"
 #include "duckdb/main/attached_database.hpp"
 #include "duckdb/main/database.hpp"
 #include "duckdb/parallel/task_scheduler.hpp"
 #include "duckdb/parser/parsed_data/attach_info.hpp"
+#include "duckdb/planner/binder.hpp"
+#include "duckdb/planner/planner_extension.hpp"
 #include "duckdb/storage/storage_extension.hpp"
-
-#include <unistd.h>
 
 namespace slatedb {
 namespace {
 
-//! The store is not reached through DuckDB's file systems, so their sandbox is applied here.
-void CheckAccess(ClientContext &context, const string &url) {
-	if (!DBConfig::GetConfig(context).CanAccessFile(url, FileType::FILE_TYPE_DIR) ||
-	    FileSystem::GetFileSystem(context).IsDisabledForPath(url)) {
-		throw PermissionException("Cannot attach this SlateDB database: file system operations are disabled by "
-		                          "configuration");
+//! Takes VERSION or TIMESTAMP out of `given`. Either makes the attach read-only.
+std::optional<Moment> TakeMoment(ClientContext &context, AttachedDatabase &db, AttachOptions &options,
+                                 NamedTexts &given) {
+	std::optional<Moment> moment;
+	for (auto &[name, value] : options.options) {
+		if (!Moment::IsUnit(name)) {
+			continue;
+		}
+		if (moment) {
+			throw InvalidInputException("ATTACH takes VERSION or TIMESTAMP, not both");
+		}
+		if (options.access_mode == AccessMode::READ_WRITE &&
+		    DBConfig::GetConfig(context).options.access_mode != AccessMode::READ_WRITE) {
+			throw InvalidInputException("An attach at a VERSION or TIMESTAMP is read-only: leave out READ_WRITE");
+		}
+		// A time without a zone is in that of the user's session, which DuckLake's connection lacks.
+		moment = Moment::Of(*ConnectionState::Get(context).User(), name, value);
+		given.erase(StringUtil::Lower(name));
+		options.access_mode = AccessMode::READ_ONLY;
+		db.SetReadOnlyDatabase();
 	}
+	return moment;
 }
 
-//! The sandbox judges the place that will be opened, and speaks first, as a refusal may tell what a folder holds.
-string Locate(ClientContext &context, const string &typed) {
-	const auto expanded = FileSystem::GetFileSystem(context).ExpandPath(typed);
-	auto url = expanded;
-	const auto located =
-	    Try(slate_locate, Text(typed), Text(expanded), Visit<slate_text>([&](slate_text text) { url = ToString(text); }));
-	CheckAccess(context, url);
-	located.Check();
-	return url;
-}
-
-//! With TYPE given too, DuckDB leaves `slatedb:` on. `rw:` has done its work by now, which is to keep DuckDB from taking
-//! the path for a remote one, and so read-only. It stays where it begins the name of a folder that holds a database.
-string WithoutPrefixes(string path) {
-	for (const string &prefix : {string(SlateCatalog::TYPE) + ":", string("rw:")}) {
-		if (StringUtil::CIEquals(path.substr(0, prefix.size()), prefix) &&
-		    access((path + "/manifest").c_str(), F_OK) != 0) {
-			path.erase(0, prefix.size());
+//! DuckLake attaches its catalog before it acts on CREATE_IF_NOT_EXISTS, and does not pass that option on.
+void NoteCreateOption(PlannerExtensionInput &input, BoundStatement &statement) {
+	if (!statement.plan || statement.plan->type != LogicalOperatorType::LOGICAL_ATTACH) {
+		return;
+	}
+	for (auto &[name, value] : AttachOf(*statement.plan).options) {
+		if (StringUtil::CIEquals(name, "create_if_not_exists") &&
+		    !BooleanValue::Get(value.DefaultCastAs(LogicalType::BOOLEAN))) {
+			input.binder.SetAlwaysRequireRebind();
+			ConnectionState::Get(input.context).ForbidCreation();
 		}
 	}
-	return path;
 }
 
 unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &context, AttachedDatabase &db,
                            const string &name, AttachInfo &info, AttachOptions &options) {
-	const auto url = Locate(context, WithoutPrefixes(info.path));
+	const auto url = Locate(context, info.path, "attach this SlateDB database");
 
 	NamedTexts given;
 	for (auto &[name, value] : options.options) {
-		const auto is_interval = !value.IsNull() && value.type() == LogicalType::INTERVAL;
-		given[StringUtil::Lower(name)] =
-		    is_interval ? to_string(Interval::GetMicro(IntervalValue::Get(value))) + "us" : value.ToString();
+		given[StringUtil::Lower(name)] = ArgumentText(value);
 	}
+	const auto moment = TakeMoment(context, db, options, given);
 	auto credentials = make_shared_ptr<Credentials>(context, name, info.path, url, given["secret"]);
 	const auto found = credentials->LookUp(context);
 	given.erase("secret");
@@ -66,9 +72,11 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &co
 	const auto option_list = AsSettings(given);
 	const auto found_list = AsSettings(found);
 	const auto threads = size_t(TaskScheduler::GetScheduler(context).NumberOfThreads());
+	auto &connection = ConnectionState::Get(context);
+	const auto at = moment ? moment->View() : slate_moment {};
 	const slate_attach attach {Text(url), options.access_mode == AccessMode::READ_ONLY, threads, Slice(option_list),
-	                           Slice(found_list), Credentials::Lend(credentials),
-	                           ConnectionState::Get(context).IsDuckLakes()};
+	                           Slice(found_list), Credentials::Lend(credentials), connection.IsDuckLakes(),
+	                           connection.MayCreate(), RequestLogging::IsOn(*context.db), moment ? &at : nullptr};
 	return make_uniq<SlateCatalog>(db, context, info.path, attach);
 }
 
@@ -76,6 +84,9 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &co
 
 void RegisterStorage(DatabaseInstance &db) {
 	SessionSettings::Register(db);
+	PlannerExtension note;
+	note.post_bind_function = NoteCreateOption;
+	PlannerExtension::Register(db.config, std::move(note));
 	auto storage = make_shared_ptr<StorageExtension>();
 	storage->attach = Attach;
 	storage->create_transaction_manager = [](optional_ptr<StorageExtensionInfo>, AttachedDatabase &attached,

@@ -1,11 +1,14 @@
 #include "catalog.hpp"
 
 #include "connection_state.hpp"
+#include "request_log.hpp"
 #include "schema.hpp"
 #include "table.hpp"
 #include "transaction.hpp"
 
 #include "duckdb/logging/logger.hpp"
+#include "duckdb/main/attached_database.hpp"
+#include "duckdb/main/database_manager.hpp"
 #include "duckdb/parser/parsed_data/create_index_info.hpp"
 #include "duckdb/parser/parsed_data/create_schema_info.hpp"
 #include "duckdb/parser/parsed_data/drop_info.hpp"
@@ -14,8 +17,9 @@
 namespace slatedb {
 
 SlateCatalog::SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach)
-    : Catalog(db), path(std::move(path)) {
+    : Catalog(db), path(std::move(path)), is_at_a_version(attach.at), logs_requests(attach.logs_requests) {
 	Call(slate_store_open, &attach, ConnectionState::Get(context).Probe(), &store);
+	const RequestLogging of_the_attach(*this);
 }
 
 SlateCatalog::~SlateCatalog() {
@@ -41,6 +45,14 @@ SlateSchema &SlateCatalog::SchemaEntry(const string &name) {
 	return *entry;
 }
 
+optional_ptr<SlateSchema> SlateCatalog::FindSchema(const slate_txn *txn, const string &name) {
+	optional_ptr<SlateSchema> found;
+	const auto wanted = Text(name);
+	Call(slate_schemas, txn, &wanted,
+	     Visit<slate_text>([&](slate_text spelling) { found = SchemaEntry(ToString(spelling)); }));
+	return found;
+}
+
 shared_ptr<SlateTable> SlateCatalog::TableEntry(ClientContext &context, const slate_table &table) {
 	static constexpr idx_t MOST_ENTRIES = 10000;
 	{
@@ -59,8 +71,31 @@ shared_ptr<SlateTable> SlateCatalog::TableEntry(ClientContext &context, const sl
 	return tables_by_revision.emplace(table.revision, std::move(entry)).first->second;
 }
 
-DatabaseSize SlateCatalog::GetDatabaseSize(ClientContext &) {
-	return {}; // there are no blocks to count, and an error would break `PRAGMA database_size` for every database
+SlateCatalog &SlateCatalog::Find(ClientContext &context, const string &name) {
+	// A name that is pasted from an error may have had a retry word broken up.
+	for (auto &spelling : {name, StringUtil::Replace(name, "\u00b7", "")}) {
+		for (auto &candidate : {spelling, "__ducklake_metadata_" + spelling}) {
+			auto db = DatabaseManager::Get(context).GetDatabase(context, Identifier(candidate));
+			if (db && db->GetCatalog().GetCatalogType() == TYPE) {
+				return db->GetCatalog().Cast<SlateCatalog>();
+			}
+		}
+	}
+	throw InvalidInputException("No SlateDB database is attached as \"%s\"", name);
+}
+
+// Without a conflict, ATTACH OR REPLACE keeps the database that is there, at whichever version it has.
+bool SlateCatalog::HasConflictingAttachOptions(const string &new_path, const AttachOptions &options) {
+	const auto is_moment = [](auto &option) { return Moment::IsUnit(option.first); };
+	return is_at_a_version || std::any_of(options.options.begin(), options.options.end(), is_moment) ||
+	       Catalog::HasConflictingAttachOptions(new_path, options);
+}
+
+DatabaseSize SlateCatalog::GetDatabaseSize(ClientContext &context) {
+	const RequestLogging logging(*this);
+	DatabaseSize size; // there are no blocks to count
+	Call(slate_store_size, store, ConnectionState::Get(context).Probe(), &size.bytes, &size.wal_size);
+	return size;
 }
 
 // Looking for a function or a type here would begin a transaction, and so ask the store, only to find nothing.
@@ -89,7 +124,10 @@ optional_ptr<SchemaCatalogEntry> SlateCatalog::LookupSchema(CatalogTransaction t
                                                             const EntryLookupInfo &lookup,
                                                             OnEntryNotFound if_not_found) {
 	auto &name = lookup.GetEntryName();
-	auto schema = SlateTransaction::Get(transaction.GetContext(), *this).FindSchema(name);
+	auto &context = transaction.GetContext();
+	auto &txn = SlateTransaction::Get(context, *this);
+	const auto at = lookup.GetAtClause();
+	auto schema = at ? txn.At(context, *at).FindSchema(name) : txn.FindSchema(name);
 	if (!schema && if_not_found == OnEntryNotFound::THROW_EXCEPTION) {
 		throw CatalogException(lookup.GetErrorContext(), "Schema with name %s does not exist!", name);
 	}

@@ -14,6 +14,9 @@ class SlateCatalog : public Catalog {
 public:
 	static constexpr const char *TYPE = "slatedb";
 
+	//! A lake's own name stands for the catalog that DuckLake attached for it.
+	static SlateCatalog &Find(ClientContext &context, const string &name);
+
 	SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach);
 	//! DuckDB destroys a detached catalog when its last transaction has ended, so this is where the store is closed.
 	~SlateCatalog() override;
@@ -23,6 +26,7 @@ public:
 	}
 	//! `name` is spelt as it was created.
 	SlateSchema &SchemaEntry(const string &name);
+	optional_ptr<SlateSchema> FindSchema(const slate_txn *txn, const string &name);
 	shared_ptr<SlateTable> TableEntry(ClientContext &context, const slate_table &table);
 
 	using Catalog::Initialize;
@@ -37,7 +41,11 @@ public:
 	string GetDBPath() override {
 		return path;
 	}
-	DatabaseSize GetDatabaseSize(ClientContext &) override;
+	bool SupportsTimeTravel() const override {
+		return true;
+	}
+	bool HasConflictingAttachOptions(const string &new_path, const AttachOptions &options) override;
+	DatabaseSize GetDatabaseSize(ClientContext &context) override;
 	CatalogLookupBehavior CatalogTypeLookupRule(CatalogType type) const override;
 	// GetCatalogVersion is left out on purpose. Without it a prepared statement is planned anew for each execution,
 	// which it must be: a plan borrows its transaction's entries, and may have a row count folded into it.
@@ -66,7 +74,11 @@ public:
 	                                              unique_ptr<CreateIndexInfo>, unique_ptr<AlterTableInfo>) override;
 
 private:
+	friend class RequestLogging;
+
 	const string path;
+	const bool is_at_a_version;
+	atomic<bool> logs_requests;
 	slate_store *store = nullptr;
 
 	// Entries are immutable and shared by all transactions, so that one costs no parsing.

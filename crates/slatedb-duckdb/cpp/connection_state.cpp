@@ -60,6 +60,19 @@ bool ConnectionState::IsDuckLakes() {
 	return *ducklakes;
 }
 
+shared_ptr<ClientContext> ConnectionState::User() {
+	const auto user = IsDuckLakes() ? opener.lock() : nullptr;
+	return user ? user : context.shared_from_this();
+}
+
+void ConnectionState::ForbidCreation() {
+	forbids_creation = true;
+}
+
+bool ConnectionState::MayCreate() {
+	return !IsDuckLakes() || !Get(*User()).forbids_creation;
+}
+
 // The user's interrupt never reaches DuckLake's connection, and must not be passed on to it: that would also fail the
 // statements whose errors DuckLake mistakes for an answer. It only ends our own waits.
 bool ConnectionState::Interrupted() const {
@@ -145,6 +158,7 @@ void ConnectionState::Leave() {
 void ConnectionState::QueryBegin(ClientContext &) {
 	lost_a_race = false;
 	has_committed = false;
+	forbids_creation = false;
 	read_error = ExceptionType::INVALID;
 	Enter();
 }

@@ -24,6 +24,11 @@ public:
 	ConnectionState(ClientContext &context, bool is_new);
 
 	bool IsDuckLakes();
+	//! The connection on whose behalf this one works: itself, unless it is DuckLake's.
+	shared_ptr<ClientContext> User();
+	//! The current statement attaches a lake that must exist already.
+	void ForbidCreation();
+	bool MayCreate();
 	//! For one call made on behalf of this connection.
 	slate_probe Probe();
 
@@ -59,6 +64,7 @@ private:
 
 	// Of the current statement.
 	atomic<bool> lost_a_race {false};
+	atomic<bool> forbids_creation {false};
 	//! On a user's connection: writes were stored, by it or by DuckLake for it.
 	atomic<bool> has_committed {false};
 	atomic<bool> interrupt_put_off {false};

@@ -2,6 +2,7 @@
 
 #include "connection_state.hpp"
 #include "file_guard.hpp"
+#include "request_log.hpp"
 #include "scan.hpp"
 
 extern "C" {
@@ -13,6 +14,8 @@ DUCKDB_CPP_EXTENSION_ENTRY(slatedb, loader) {
 	slatedb::FileGuard::Register(db);
 	slatedb::RegisterReadWriteHint(db);
 	slatedb::RegisterStorage(db);
+	slatedb::RequestLogging::Register(db);
+	slatedb::RegisterOperations(loader);
 	loader.RegisterFunction(slatedb::ScanFunction());
 	loader.RegisterFunction(slatedb::CommitOutcomeFunction());
 }

@@ -9,6 +9,7 @@ namespace slatedb {
 
 void RegisterStorage(DatabaseInstance &db);
 void RegisterReadWriteHint(DatabaseInstance &db);
+void RegisterOperations(ExtensionLoader &loader);
 ScalarFunction CommitOutcomeFunction();
 
 } // namespace slatedb

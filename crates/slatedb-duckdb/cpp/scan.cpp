@@ -2,6 +2,7 @@
 
 #include "column_reader.hpp"
 #include "filters.hpp"
+#include "request_log.hpp"
 #include "transaction.hpp"
 
 #include "duckdb/execution/expression_executor.hpp"
@@ -10,6 +11,12 @@
 namespace slatedb {
 namespace {
 
+slate_traffic TrafficOf(const SlateCatalog &catalog) {
+	slate_traffic traffic {};
+	Call(slate_store_traffic, catalog.Store(), &traffic);
+	return traffic;
+}
+
 struct SharedScan : public GlobalTableFunctionState {
 	SharedScan(ClientContext &context, TableFunctionInitInput &input);
 
@@ -17,7 +24,18 @@ struct SharedScan : public GlobalTableFunctionState {
 		return parts / 8 + 1; // a thread is not worth waking for less
 	}
 
+	//! What the attach has asked of the store since the scan began.
+	InsertionOrderPreservingMap<string> Costs() const {
+		const auto now = TrafficOf(catalog);
+		InsertionOrderPreservingMap<string> lines;
+		lines["Store Requests"] = to_string(now.requests - before.requests);
+		lines["Store Bytes"] = to_string(now.bytes - before.bytes);
+		return lines;
+	}
+
 	ConnectionState &connection;
+	SlateCatalog &catalog;
+	const slate_traffic before;
 	//! The columns that the query wants, and then those that only `checks` need.
 	vector<column_t> columns;
 	vector<LogicalType> types;
@@ -34,7 +52,8 @@ struct SharedScan : public GlobalTableFunctionState {
 };
 
 SharedScan::SharedScan(ClientContext &context, TableFunctionInitInput &input)
-    : connection(ConnectionState::Get(context)) {
+    : connection(ConnectionState::Get(context)),
+      catalog(input.bind_data->Cast<ScanTarget>().table.catalog.Cast<SlateCatalog>()), before(TrafficOf(catalog)) {
 	auto &table = input.bind_data->Cast<ScanTarget>().table;
 	const auto type_of = [&](column_t column) {
 		return IsVirtualColumn(column) ? table.GetVirtualColumns().at(column).type
@@ -73,9 +92,10 @@ SharedScan::SharedScan(ClientContext &context, TableFunctionInitInput &input)
 		parts = (counted_rows + STANDARD_VECTOR_SIZE - 1) / STANDARD_VECTOR_SIZE;
 		return;
 	}
+	const RequestLogging logging(catalog);
 	slate_scan *opened = nullptr;
-	connection.CheckRead(Try(slate_scan_open, SlateTransaction::Get(context, table.catalog).Raw(), table.id,
-	                         Slice(stored), row_ids, Slice(pushed.filters), connection.Probe(), &opened, &parts));
+	connection.CheckRead(Try(slate_scan_open, table.Reader(context), table.id, Slice(stored), row_ids,
+	                         Slice(pushed.filters), connection.Probe(), &opened, &parts));
 	scan.reset(opened);
 }
 
@@ -91,6 +111,7 @@ struct ThreadScan : public LocalTableFunctionState {
 	bool Fill() {
 		while (ready.empty() && (part = shared.next_part++) < shared.parts) {
 			if (shared.scan) {
+				const RequestLogging logging(shared.catalog);
 				shared.connection.CheckRead(Try(slate_scan_read, shared.scan.get(), part, shared.connection.Probe(),
 				                                Visit<slate_rows>([&](const slate_rows &rows) { Queue(rows); })));
 			} else {
@@ -179,6 +200,7 @@ TableFunction ScanFunction() {
 	function.projection_pushdown = true;
 	function.filter_pushdown = true;
 	function.filter_prune = true;
+	ReportCosts<SharedScan>(function);
 	DescribeScan(function);
 	return function;
 }

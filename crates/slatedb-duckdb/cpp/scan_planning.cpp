@@ -20,7 +20,8 @@ SlateTable &TableOf(optional_ptr<const FunctionData> bind_data) {
 
 //! Lets the optimizer answer MIN and MAX without a scan. Every DuckLake transaction starts by asking for one.
 struct Extremes : public ExactRowGroup {
-	Extremes(SlateTransaction &transaction, SlateTable &table) : transaction(transaction), table(table) {
+	Extremes(ClientContext &context, SlateTable &table)
+	    : connection(ConnectionState::Get(context)), txn(table.Reader(context)), table(table) {
 	}
 
 	unique_ptr<BaseStatistics> GetColumnStatistics(const StorageIndex &index) override {
@@ -41,14 +42,14 @@ struct Extremes : public ExactRowGroup {
 
 	Value Extreme(size_t column, const LogicalType &type, bool greatest) {
 		Vector value(type, 1);
-		auto &connection = transaction.connection;
 		connection.CheckRead(
-		    Try(slate_column_extreme, transaction.Raw(), table.id, column, greatest, connection.Probe(),
+		    Try(slate_column_extreme, txn, table.id, column, greatest, connection.Probe(),
 		        Visit<slate_column>([&](const slate_column &found) { ReadColumn(found, 0, 1, value); })));
 		return value.GetValue(0);
 	}
 
-	SlateTransaction &transaction;
+	ConnectionState &connection;
+	const slate_txn *txn;
 	SlateTable &table;
 };
 
@@ -57,7 +58,7 @@ vector<PartitionStatistics> WholeTableStatistics(ClientContext &context, GetPart
 	PartitionStatistics whole;
 	whole.count = table.RowCount(context);
 	whole.count_type = CountType::COUNT_EXACT;
-	whole.partition_row_group = make_shared_ptr<Extremes>(SlateTransaction::Get(context, table.catalog), table);
+	whole.partition_row_group = make_shared_ptr<Extremes>(context, table);
 	return {whole};
 }
 
@@ -67,13 +68,23 @@ void SerializeTarget(Serializer &serializer, const optional_ptr<FunctionData> bi
 	serializer.WriteProperty(100, "catalog", Spelling(table.catalog.GetName()));
 	serializer.WriteProperty(101, "schema", Spelling(table.schema.name));
 	serializer.WriteProperty(102, "table", Spelling(table.name));
+	serializer.WriteProperty(103, "version", table.past ? to_string(table.past->Number()) : string());
 }
 
 unique_ptr<FunctionData> DeserializeTarget(Deserializer &deserializer, BoundScanFunction &) {
 	const auto catalog = deserializer.ReadProperty<string>(100, "catalog");
 	const auto schema = deserializer.ReadProperty<string>(101, "schema");
 	const auto name = deserializer.ReadProperty<string>(102, "table");
-	auto &table = LookUpTable(deserializer.Get<ClientContext &>(), catalog, schema, name);
+	const auto version = deserializer.ReadProperty<string>(103, "version");
+	auto &context = deserializer.Get<ClientContext &>();
+	if (!version.empty()) {
+		auto &past = SlateTransaction::Get(context, SlateCatalog::Find(context, catalog)).At({false, 0, version});
+		if (auto table = past.FindTable(context, schema, name)) {
+			return make_uniq<ScanTarget>(*table);
+		}
+		throw SerializationException("Version %s has no table %s", version, name);
+	}
+	auto &table = LookUpTable(context, catalog, schema, name);
 	if (table.catalog.GetCatalogType() != SlateCatalog::TYPE) {
 		throw SerializationException("%s is not a SlateDB table", name);
 	}
@@ -97,7 +108,11 @@ void DescribeScan(TableFunction &function) {
 	};
 	function.to_string = [](TableFunctionToStringInput &input) {
 		InsertionOrderPreservingMap<string> lines;
-		lines["Table"] = Spelling(TableOf(input.bind_data).name);
+		auto &table = TableOf(input.bind_data);
+		lines["Table"] = Spelling(table.name);
+		if (table.past) {
+			lines["Version"] = to_string(table.past->Number());
+		}
 		return lines;
 	};
 	function.get_partition_stats = WholeTableStatistics;

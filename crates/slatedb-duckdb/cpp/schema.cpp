@@ -41,7 +41,12 @@ SlateSchema::Entry SlateSchema::LookupEntry(CatalogTransaction transaction, cons
 	if (catalog.CatalogTypeLookupRule(lookup.GetCatalogType()) == CatalogLookupBehavior::NEVER_LOOKUP) {
 		return nullptr;
 	}
-	return FindTable(transaction.GetContext(), lookup.GetEntryName()).get();
+	auto &context = transaction.GetContext();
+	if (const auto at = lookup.GetAtClause()) {
+		auto &version = SlateTransaction::Get(context, catalog).At(context, *at);
+		return version.FindTable(context, Spelling(name), lookup.GetEntryName()).get();
+	}
+	return FindTable(context, lookup.GetEntryName()).get();
 }
 
 void SlateSchema::Scan(ClientContext &context, CatalogType entry_type, const Callback &callback) {

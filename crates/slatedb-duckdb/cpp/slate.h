@@ -4,7 +4,8 @@
  * - Every call is synchronous, and every handle may be used from many threads at once.
  * - Arguments are borrowed for the call. Results go to a visitor, which runs on the calling thread before the call
  *   returns, with no lock held, and borrows its item for as long as it runs.
- * - A call that may wait for the store takes a probe, and ends at the attach's timeout. The others do no I/O.
+ * - A call that may wait for the store takes a probe, and ends at the attach's timeout; one that may be long, only
+ *   after that much time without headway. The others do no I/O.
  * - On any status but SLATE_OK, `*error` is set and the caller frees it.
  * - Handles may be freed in any order.
  */
@@ -142,6 +143,13 @@ typedef struct {
 	void (*look_up)(void *context, slate_text refresh, void (*take)(void *out, slate_settings credentials), void *out);
 } slate_source;
 
+/* A version, by its number or by a time at which it was the newest. */
+typedef struct {
+	bool is_time;
+	int64_t micros; /* since 1970 */
+	slate_text version;
+} slate_moment;
+
 typedef struct {
 	slate_text url;
 	bool read_only;
@@ -152,7 +160,37 @@ typedef struct {
 	slate_settings credentials;
 	slate_source source;
 	bool begins_at_once; /* a transaction follows, which can report damage in place of the attach */
+	bool may_create;     /* if not, a missing database is attached as an empty one that takes no write */
+	bool logs_requests;
+	const slate_moment *at; /* or NULL for the newest version */
 } slate_attach;
+
+typedef enum { SLATE_NO_ARGUMENT, SLATE_OPTIONAL_ARGUMENT, SLATE_DESTINATION } slate_argument;
+
+/* A table function whose first argument names a database. */
+typedef struct {
+	slate_text name;
+	slate_argument argument; /* the second */
+	slate_text columns;      /* as in CREATE TABLE */
+} slate_operation;
+
+typedef struct {
+	slate_text url;
+	slate_settings credentials; /* as in slate_attach */
+	slate_source source;
+} slate_destination;
+
+typedef struct {
+	bool is_null;
+	slate_text text; /* to be cast to the column's type */
+} slate_cell;
+/* One value after another. A struct is its fields, and a list is its length and then its items. */
+typedef SLATE_SLICE(slate_cell) slate_row;
+
+typedef struct {
+	uint64_t requests;
+	uint64_t bytes;
+} slate_traffic;
 
 slate_text slate_error_message(const slate_error *error);
 void slate_error_free(slate_error *error);
@@ -170,6 +208,24 @@ slate_status slate_store_close(slate_store *store, slate_error **error);
 slate_status slate_store_outcome(const slate_store *store, slate_text token, slate_probe probe, slate_visitor out,
                                  slate_error **error);
 
+/* The bytes of all its objects, and of those that are logs. */
+slate_status slate_store_size(const slate_store *store, slate_probe probe, uint64_t *bytes, uint64_t *log_bytes,
+                              slate_error **error);
+/* Since the attach. */
+slate_status slate_store_traffic(const slate_store *store, slate_traffic *out, slate_error **error);
+/* Switches the log of requests on or off. Visits a slate_text of JSON for each request logged since the last call. */
+slate_status slate_store_log(const slate_store *store, bool on, slate_visitor out, slate_error **error);
+
+/* Visits a slate_operation for each. */
+slate_status slate_operations(slate_visitor out, slate_error **error);
+/* Runs one to its end, and then visits a slate_row for each row. Either pointer is NULL if it was not given. */
+slate_status slate_operate(const slate_store *store, slate_text name, const slate_text *argument,
+                           const slate_destination *destination, slate_probe probe, slate_visitor out,
+                           slate_error **error);
+
+/* It only reads. */
+slate_status slate_txn_begin_at(const slate_store *store, const slate_moment *at, slate_probe probe, slate_txn **out,
+                                uint64_t *version, slate_error **error);
 /* `lost_work` is 0, or what slate_txn_work gave for a transaction that this one repeats. It then waits for its turn. */
 slate_status slate_txn_begin(const slate_store *store, uint64_t lost_work, slate_probe probe, slate_txn **out,
                              slate_error **error);

@@ -10,9 +10,13 @@
 
 namespace slatedb {
 
+const slate_txn *SlateTable::Reader(ClientContext &context) const {
+	return past ? past->Raw() : SlateTransaction::Get(context, catalog).Raw();
+}
+
 idx_t SlateTable::RowCount(ClientContext &context) const {
 	uint64_t rows = 0;
-	Call(slate_table_rows, SlateTransaction::Get(context, catalog).Raw(), id, &rows);
+	Call(slate_table_rows, Reader(context), id, &rows);
 	return rows;
 }
 

@@ -10,6 +10,8 @@
 
 namespace slatedb {
 
+class PastVersion;
+
 class SlateTable : public TableWithColumns {
 public:
 	SlateTable(SlateSchema &schema, CreateTableInfo &info, uint64_t id)
@@ -17,6 +19,8 @@ public:
 	}
 	static shared_ptr<SlateTable> FromStored(ClientContext &context, SlateSchema &schema, const slate_table &table);
 
+	//! The transaction through which its rows are read.
+	const slate_txn *Reader(ClientContext &context) const;
 	//! Exact, and known without I/O.
 	idx_t RowCount(ClientContext &context) const;
 	void Alter(ClientContext &context, AlterTableInfo &info) const;
@@ -30,6 +34,8 @@ public:
 	                           ClientContext &) override;
 
 	const uint64_t id;
+	//! Set if it was named with AT.
+	optional_ptr<const PastVersion> past;
 };
 
 //! A column in the form that is stored. Making one throws if that form cannot hold it.

@@ -1,13 +1,16 @@
 #include "transaction.hpp"
 
+#include "request_log.hpp"
 #include "table.hpp"
 
 #include "duckdb/main/attached_database.hpp"
+#include "duckdb/planner/tableref/bound_at_clause.hpp"
 
 namespace slatedb {
 
 SlateTransaction::SlateTransaction(TransactionManager &manager, ClientContext &context, SlateCatalog &catalog)
     : Transaction(manager, context), connection(ConnectionState::Get(context)), catalog(catalog) {
+	const RequestLogging logging(catalog);
 	connection.NoteTransaction();
 	slate_txn *begun = nullptr;
 	connection.CheckRead(Try(slate_txn_begin, catalog.Store(), connection.TakeLostWork(), connection.Probe(), &begun));
@@ -19,11 +22,21 @@ SlateTransaction &SlateTransaction::Get(ClientContext &context, Catalog &catalog
 }
 
 optional_ptr<SlateSchema> SlateTransaction::FindSchema(const string &name) {
-	optional_ptr<SlateSchema> found;
-	const auto wanted = Text(name);
-	Call(slate_schemas, Raw(), &wanted,
-	     Visit<slate_text>([&](slate_text spelling) { found = catalog.SchemaEntry(ToString(spelling)); }));
-	return found;
+	return catalog.FindSchema(Raw(), name);
+}
+
+PastVersion &SlateTransaction::At(ClientContext &client, const BoundAtClause &at) {
+	return At(Moment::Of(client, Spelling(at.Unit()), at.GetValue()));
+}
+
+PastVersion &SlateTransaction::At(const Moment &moment) {
+	const lock_guard<mutex> guard(past_lock);
+	if (!past.count(moment)) {
+		// A copy of a plan finds the version again by its number.
+		const auto found = make_shared_ptr<PastVersion>(catalog, connection, moment);
+		past.emplace(moment, past.emplace(Moment::OfVersion(found->Number()), found).first->second);
+	}
+	return *past.at(moment);
 }
 
 void SlateTransaction::FindTables(ClientContext &client, const string &schema, const slate_text *name,
@@ -57,6 +70,7 @@ Transaction &SlateTransactionManager::StartTransaction(ClientContext &context) {
 
 ErrorData SlateTransactionManager::CommitTransaction(ClientContext &, Transaction &transaction) {
 	const auto ending = Take(transaction);
+	const RequestLogging logging(catalog);
 	string token;
 	const auto result = Try(slate_txn_commit, ending->Raw(), ending->connection.Probe(),
 	                        Visit<slate_text>([&](slate_text text) { token = ToString(text); }));
@@ -69,6 +83,7 @@ ErrorData SlateTransactionManager::CommitTransaction(ClientContext &, Transactio
 }
 
 void SlateTransactionManager::RollbackTransaction(Transaction &transaction) {
+	const RequestLogging logging(catalog);
 	Take(transaction);
 }
 

@@ -3,6 +3,7 @@
 
 #include "catalog.hpp"
 #include "connection_state.hpp"
+#include "past_version.hpp"
 
 #include "duckdb/transaction/transaction.hpp"
 #include "duckdb/transaction/transaction_manager.hpp"
@@ -23,6 +24,10 @@ public:
 	void FindTables(ClientContext &context, const string &schema, const slate_text *name,
 	                const std::function<void(SlateTable &)> &callback);
 
+	//! One moment means one version for the whole transaction.
+	PastVersion &At(const Moment &moment);
+	PastVersion &At(ClientContext &context, const BoundAtClause &at);
+
 	//! Whether a statement that writes to a table might also be reading it.
 	void NoteScan(const SlateTable &table);
 	bool MayScan(const SlateTable &table);
@@ -36,6 +41,9 @@ private:
 	mutex lock;
 	unordered_map<uint64_t, shared_ptr<SlateTable>> tables_by_revision;
 	unordered_set<uint64_t> scanned;
+
+	mutex past_lock;
+	map<Moment, shared_ptr<PastVersion>> past;
 };
 
 class SlateTransactionManager : public TransactionManager {

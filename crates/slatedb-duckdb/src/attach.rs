@@ -1,15 +1,34 @@
 //! One attached table store, with the runtime that serves it.
 
-use slatebridge::Store;
+use std::sync::Arc;
+
+use slatebridge::{Config, Store};
 use slatebridge_ffi::ptr::{Out, Owned, Shared};
 use slatebridge_ffi::{Handle, Probe, Runtime};
-use slatebridge_tables::{Outcome, TableStore, Token};
+use slatebridge_ops::Meter;
+use slatebridge_tables::{self as tables, Options, Outcome, TableStore, Token, Transaction};
 
 use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, guard, text, wait};
 use crate::lookup::{Settings, Source, pairs};
 use crate::options;
+use crate::past::{self, Moment};
 
-pub(crate) type Attached = Handle<TableStore>;
+pub(crate) type Attached = Handle<Database>;
+
+pub(crate) struct Database {
+    pub(crate) tables: TableStore,
+    /// Sees every request of `tables`.
+    pub(crate) meter: Meter,
+    pub(crate) read_only: bool,
+    /// Of an attach at a version: what each of its transactions reads.
+    pub(crate) pinned: Option<Arc<Transaction>>,
+}
+
+impl Database {
+    async fn close(&self) -> tables::Result<()> {
+        self.tables.close().await
+    }
+}
 
 #[repr(C)]
 struct Attach<'a> {
@@ -20,6 +39,25 @@ struct Attach<'a> {
     credentials: Settings<'a>,
     source: Source,
     begins_at_once: bool,
+    may_create: bool,
+    logs_requests: bool,
+    at: Option<&'a Moment<'a>>,
+}
+
+async fn exists(store: &Store, config: &Config) -> tables::Result<bool> {
+    let options = Options { read_only: true, ..Options::default() };
+    match TableStore::open_for_begin(store.clone(), config, options).await {
+        Ok(tables) => tables.close().await.map(|()| true),
+        Err(tables::Error::NotFound(_)) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+/// An empty store that takes no write. DuckLake finds no lake in it, and says so as on any catalog.
+async fn nothing(config: &Config) -> tables::Result<TableStore> {
+    let store = Store::connect("memory://", "", &Config::default()).await?;
+    TableStore::open(store.clone(), config, Options::default()).await?.close().await?;
+    TableStore::open(store, config, Options { read_only: true, ..Options::default() }).await
 }
 
 fn open(attach: &Attach, probe: Probe) -> Result<Attached> {
@@ -28,21 +66,32 @@ fn open(attach: &Attach, probe: Probe) -> Result<Attached> {
     let lookup;
     (config.store, lookup) = attach.source.follow(url, &pairs(&attach.credentials)?)?;
     options.read_only = attach.read_only;
+    let at = attach.at.map(Moment::to_at).transpose()?;
+    let meter = Meter::default();
+    meter.set_logging(attach.logs_requests);
 
     let runtime = Runtime::new(Some(attach.threads), config.timeout)?;
     let opening = async {
-        let store = Store::connect_for_host(url, &config, lookup).await?;
+        let store = meter.wrap(Store::connect_for_host(url, &config, lookup).await?);
         runtime.explain_timeouts(&store);
+        if !attach.may_create && !attach.read_only && !Box::pin(exists(&store, &config)).await? {
+            return Box::pin(nothing(&config)).await;
+        }
         match attach.begins_at_once {
             true => TableStore::open_for_begin(store, &config, options).await,
             false => TableStore::open(store, &config, options).await,
         }
     };
-    match wait(&runtime, probe, opening) {
-        Ok(tables) => Ok(Handle::new(tables, runtime)),
+    let opened = wait(&runtime, probe, opening).and_then(|tables| {
+        let mut database = Database { tables, meter, read_only: attach.read_only, pinned: None };
+        database.pinned = at.map(|at| past::begin(&database, &runtime, probe, at)).transpose()?;
+        Ok(database)
+    });
+    match opened {
+        Ok(database) => Ok(Handle::new(database, runtime)),
         Err(mut failure) => {
             runtime.stop();
-            if failure.status == Status::Catalog && attach.read_only {
+            if failure.status == Status::Catalog && attach.read_only && attach.at.is_none() {
                 failure.status = Status::Io;
                 failure.message += ". To create it, ATTACH with the option READ_WRITE: without \
                                     that, a database in a bucket is read-only";
@@ -83,7 +132,7 @@ extern "C" fn slate_store_outcome(
     failure: FailureOut,
 ) -> Status {
     guard(failure, || {
-        let (tables, runtime) = store.get("store")?.get()?;
+        let (Database { tables, .. }, runtime) = store.get("store")?.get()?;
         let token = token.text("token")?;
         let token: Token = (token.trim().parse())
             .map_err(|_| Failure::invalid(format!("'{token}' is not a commit token")))?;

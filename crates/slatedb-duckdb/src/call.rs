@@ -3,10 +3,12 @@
 use std::ffi::c_void;
 use std::future::Future;
 use std::marker::PhantomData;
+use std::time::Duration;
 
-use slatebridge::Code;
+use slatebridge::{Code, Store};
 use slatebridge_ffi::ptr::{Out, Owned, Shared, Slice};
 use slatebridge_ffi::{Call, Probe, Runtime, catch};
+use slatebridge_ops::Meter;
 use slatebridge_tables as tables;
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -85,6 +87,20 @@ pub(crate) fn wait<T>(
     Ok(runtime.block_on(Call::with_probe(probe), async { Ok(future.await) })??)
 }
 
+/// Waits for `work` until `probe` fires, or until `meter` has seen it make no headway in
+/// `stores` for the attach's timeout.
+pub(crate) fn wait_long<T, E: Into<Failure>>(
+    runtime: &Runtime,
+    probe: Probe,
+    (meter, stores): (&Meter, &[&Store]),
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T> {
+    let call = Call { timeout: Some(Duration::MAX), ..Call::with_probe(probe) };
+    let work = Box::pin(work);
+    let watched = meter.watch(runtime.timeout(), stores, async { Ok(work.await) });
+    runtime.block_on(call, watched)?.map_err(Into::into)
+}
+
 pub(crate) fn text(text: &str) -> Text<'_> {
     text.as_bytes().into()
 }
@@ -116,8 +132,9 @@ macro_rules! visitable {
         }
     )*};
 }
+use crate::{answer::RowView, operate::OperationView};
 use crate::{catalog::TableView, column::ColumnView, rows::RowsView};
-visitable!(Text, TableView, ColumnView, RowsView);
+visitable!(Text, TableView, ColumnView, RowsView, RowView, OperationView);
 
 #[unsafe(no_mangle)]
 extern "C" fn slate_error_message(failure: Shared<'_, Failure>) -> Text<'_> {

@@ -5,13 +5,18 @@
 //! hands the result to a visitor. Its name is safe to export unmangled because
 //! the linked extension hides every one of them.
 
+mod answer;
 mod attach;
 mod call;
 mod catalog;
 mod column;
 mod location;
 mod lookup;
+mod operate;
+mod operations;
 mod options;
+mod past;
+mod requests;
 mod retry_words;
 mod rows;
 mod secret;

@@ -20,7 +20,12 @@ pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
         };
         match name {
             "timeout" => config.timeout = some_time()?,
-            "retention" => options.retention = some_time()?,
+            "retention" => {
+                // The table store takes its default for "not given". It keeps whole milliseconds.
+                let time = some_time()?;
+                options.retention =
+                    time + Duration::from_nanos((time == Options::default().retention).into());
+            }
             "max_staleness" => options.max_staleness = any_time()?,
             "cache_size" => {
                 options.cache_bytes =
@@ -29,7 +34,8 @@ pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
             _ => {
                 return Err(Error::invalid(format!(
                     "Unknown option \"{name}\" for a SlateDB database. Its options are READ_ONLY, \
-                     READ_WRITE, SECRET, TIMEOUT, CACHE_SIZE, MAX_STALENESS and RETENTION"
+                     READ_WRITE, SECRET, TIMEOUT, CACHE_SIZE, MAX_STALENESS, RETENTION, VERSION and \
+                     TIMESTAMP"
                 )));
             }
         }
@@ -38,7 +44,7 @@ pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
 }
 
 /// A bare number is in seconds. The limit keeps every deadline within the clock's range.
-fn duration(text: &str) -> Option<Duration> {
+pub(crate) fn duration(text: &str) -> Option<Duration> {
     const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
     let time = match text.trim().parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,

@@ -1,15 +1,17 @@
 //! Beginning and ending transactions.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use slatebridge_ffi::ptr::{Out, Owned, Shared};
 use slatebridge_ffi::{Handle, Probe, Runtime};
 use slatebridge_tables::{Fate, Transaction};
 
-use crate::attach::Attached;
+use crate::attach::{Attached, Database};
 use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, guard, release, text, wait};
 
-pub(crate) type Txn<'a> = Shared<'a, Handle<Transaction>>;
+pub(crate) type Begun = Handle<Arc<Transaction>>;
+pub(crate) type Txn<'a> = Shared<'a, Begun>;
 
 /// The body of an exported function that works on a transaction.
 pub(crate) fn with_txn(
@@ -28,15 +30,16 @@ extern "C" fn slate_txn_begin(
     store: Shared<Attached>,
     lost_work: u64,
     probe: Probe,
-    out: Out<Owned<Handle<Transaction>>>,
+    out: Out<Owned<Begun>>,
     failure: FailureOut,
 ) -> Status {
     guard(failure, || {
         let out = out.cleared("out")?;
-        let (tables, runtime) = store.get("store")?.get()?;
-        let txn = match lost_work {
-            0 => wait(runtime, probe, tables.begin())?,
-            work => wait(runtime, probe, tables.begin_in_turn(Duration::from_micros(work)))?,
+        let (Database { tables, pinned, .. }, runtime) = store.get("store")?.get()?;
+        let txn = match (pinned, Duration::from_micros(lost_work)) {
+            (Some(pinned), _) => pinned.clone(),
+            (None, Duration::ZERO) => wait(runtime, probe, tables.begin())?.into(),
+            (None, work) => wait(runtime, probe, tables.begin_in_turn(work))?.into(),
         };
         *out = Owned::new(Handle::new(txn, runtime.clone()));
         Ok(())
@@ -82,6 +85,6 @@ extern "C" fn slate_txn_work(txn: Txn, out: Out<u64>, failure: FailureOut) -> St
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn slate_txn_free(txn: Owned<Handle<Transaction>>) {
+extern "C" fn slate_txn_free(txn: Owned<Begun>) {
     release(txn);
 }

@@ -81,6 +81,10 @@ inline void SetRows(Vector &, idx_t) {
 inline void SetRows(DataChunk &chunk, idx_t count) {
 	chunk.SetCardinality(count);
 }
+//! `row` is the first that has no value yet.
+inline void AppendValue(Vector &flat, idx_t row, const Value &value) {
+	flat.SetValue(row, value);
+}
 inline void Repeat(Vector &target, const Value &value, idx_t) {
 	target.Reference(value);
 }
@@ -117,6 +121,14 @@ template <class TARGET>
 void NameScannedTable(TableFunction &function) {
 	function.get_bind_info = [](const optional_ptr<FunctionData> bind_data) {
 		return BindInfo(bind_data->Cast<TARGET>().table);
+	};
+}
+
+//! Adds the lines of `STATE::Costs` to EXPLAIN ANALYZE.
+template <class STATE>
+void ReportCosts(TableFunction &function) {
+	function.dynamic_to_string = [](TableFunctionDynamicToStringInput &input) {
+		return input.global_state->Cast<STATE>().Costs();
 	};
 }
 

@@ -7,6 +7,7 @@
 #include "duckdb/common/vector/list_vector.hpp"
 #include "duckdb/common/vector/string_vector.hpp"
 #include "duckdb/common/vector/struct_vector.hpp"
+#include "duckdb/main/profiler/profiling_node.hpp"
 #include "duckdb/planner/expression/bound_comparison_expression.hpp"
 #include "duckdb/planner/expression/bound_conjunction_expression.hpp"
 #include "duckdb/planner/expression/bound_constant_expression.hpp"
@@ -102,6 +103,9 @@ inline void SetRows(Vector &flat, idx_t count) {
 inline void SetRows(DataChunk &chunk, idx_t count) {
 	chunk.SetChildCardinality(count);
 }
+inline void AppendValue(Vector &flat, idx_t, const Value &value) {
+	flat.Append(value);
+}
 inline void Repeat(Vector &target, const Value &value, idx_t count) {
 	target.Reference(value, count_t(count));
 }
@@ -142,6 +146,16 @@ template <class TARGET>
 void NameScannedTable(TableFunction &function) {
 	function.get_table_entry = [](optional_ptr<const FunctionData> bind_data) -> optional_ptr<TableCatalogEntry> {
 		return &bind_data->Cast<TARGET>().table;
+	};
+}
+
+//! Adds the lines of `STATE::Costs` to EXPLAIN ANALYZE.
+template <class STATE>
+void ReportCosts(TableFunction &function) {
+	function.get_metrics = [](TableFunctionGetMetricsInput &input) {
+		for (auto &[label, text] : input.global_state->Cast<STATE>().Costs()) {
+			input.operator_metrics.AddExtraInfo(label, text);
+		}
 	};
 }
 
