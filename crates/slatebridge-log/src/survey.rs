@@ -275,7 +275,9 @@ impl Reading {
         let Self { ring, links, mut survey, .. } = self;
         let is_rewritten = survey.is_cut || self.announced > folded.position;
         // No reader may pass through the fold's own entry, which is made up, so it follows nothing.
-        let anchor = Link { previous: 0, entry: Entry { mark: folded, payload: Bytes::new() } };
+        // The first is always empty, and must follow the origin.
+        let previous = if folded.position == 1 { folded.log } else { 0 };
+        let anchor = Link { previous, entry: Entry { mark: folded, payload: Bytes::new() } };
         for position in (head.position + 1).saturating_sub(size).max(1)..folded.position {
             let mark = Mark { position: position + size, id: folded.log ^ position, ..folded };
             survey.cells.insert(ring.path(position), Cell::Stub { mark, knock: None }.encode(size));

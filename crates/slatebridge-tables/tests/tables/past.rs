@@ -121,7 +121,8 @@ async fn a_rollback_conflicts_with_writers_of_its_tables_and_gets_past_busy_ones
 async fn the_past_of_format_1_is_read_without_an_upgrade_and_rolled_back_to_with_one() {
     let place = stored(1).await;
     let (before, store) = (place.list("").await, place.open().await);
-    let last = store.versions(1).await.unwrap()[0].version;
+    let versions = store.versions(9).await.unwrap();
+    let last = versions.iter().rfind(|version| !version.tables.is_empty()).unwrap().version;
     let old = rows(&store.begin_at(At::Version(last - 1)).await.unwrap()).await;
     assert!(old != stored_rows(&store).await);
     assert_eq!((store.retention(), place.list("").await), (None, before));
