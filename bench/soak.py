@@ -28,7 +28,8 @@ def soak(title: str, folder: Path, place: str, minutes: float) -> list[str]:
     shell = duckdb(folder)
     # DuckDB's own cache keeps an entry for every Parquet file that it has read, deleted ones too.
     shell("SET enable_external_file_cache = false")
-    # Small enough that the window passes, and the cache fills, early in the run.
+    # Small enough that the window passes, and the cache fills, early in the run. This attach creates the store, so
+    # its retention becomes the store's, in place of a day.
     shell(attach(folder, f"slatedb:{place}", ", META_RETENTION '1m', META_CACHE_SIZE '16MiB'"))
     shell("CREATE TABLE t (id INTEGER, note TEXT)")
     began, commits, oldest, lines = time.monotonic(), 0, 0, []

@@ -58,11 +58,13 @@ Moment Moment::Of(ClientContext &context, const string &unit, const Value &value
 	if (StringUtil::CIEquals(unit, "version")) {
 		return {false, 0, value.ToString()};
 	}
-	if (value.IsNull() || value.type().IsNumeric()) {
+	// With ICU loaded, the cast of a bad text gives NULL.
+	const auto time = value.type().IsNumeric() ? Value() : value.CastAs(context, LogicalType::TIMESTAMP_TZ);
+	if (time.IsNull()) {
 		throw InvalidInputException("TIMESTAMP must be a time such as '2030-01-31 12:00:00+00', not %s",
-		                            value.ToString());
+		                            value.ToSQLString());
 	}
-	return {true, TimestampTZValue::Get(value.CastAs(context, LogicalType::TIMESTAMP_TZ)).value, ""};
+	return {true, TimestampTZValue::Get(time).value, ""};
 }
 
 } // namespace slatedb
