@@ -29,6 +29,12 @@ damage: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
         {{ job }} damage --s3 fixtures/jobs/test_damage.py
 
+# Back up under load, roll back, mend damage, and kill each command that writes
+[group('jobs')]
+drills: released
+    SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
+        {{ job }} drills --s3 fixtures/jobs/test_drills_*.py
+
 # Put the store, the disk and the process through faults, and be told the truth
 [group('jobs')]
 faults: released

@@ -81,6 +81,13 @@
       slatebridge_recipe: damage
 
 - job:
+    name: slatebridge-drills
+    parent: slatebridge-just
+    description: Backups, restores, rollbacks and repairs, by the command.
+    vars:
+      slatebridge_recipe: drills
+
+- job:
     name: slatebridge-stores
     parent: slatebridge-just
     description: SeaweedFS, Azurite, and stand-ins for GCS, R2 and S3 Express.

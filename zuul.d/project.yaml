@@ -21,6 +21,8 @@
             voting: false
         - slatebridge-damage:
             voting: false
+        - slatebridge-drills:
+            voting: false
         - slatebridge-stores:
             voting: false
         - slatebridge-fuzz:
