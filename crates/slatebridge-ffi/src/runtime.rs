@@ -89,8 +89,13 @@ impl Runtime {
         self.0.store.get_or_init(|| store.clone());
     }
 
+    /// The store that was given to [`explain_timeouts`](Self::explain_timeouts).
+    pub fn store(&self) -> Option<&Store> {
+        self.0.store.get()
+    }
+
     pub(crate) fn store_failure(&self) -> Option<Error> {
-        self.0.store.get()?.recent_failure()
+        self.store()?.recent_failure()
     }
 
     /// The timeout of a call that brings none.

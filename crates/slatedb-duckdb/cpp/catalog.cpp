@@ -12,6 +12,13 @@
 #include "duckdb/storage/database_size.hpp"
 
 namespace slatedb {
+namespace {
+
+auto WarningsTo(DatabaseInstance &db) {
+	return Visit<slate_text>([&db](slate_text text) { DUCKDB_LOG_WARNING(db, ToString(text)); });
+}
+
+} // namespace
 
 SlateCatalog::SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach)
     : Catalog(db), path(std::move(path)) {
@@ -21,12 +28,16 @@ SlateCatalog::SlateCatalog(AttachedDatabase &db, ClientContext &context, string 
 SlateCatalog::~SlateCatalog() {
 	// Every acknowledged commit is durable already, so a failure here loses none.
 	try {
-		const auto closed = Try(slate_store_close, store);
+		const auto closed = Try(slate_store_close, store, WarningsTo(GetDatabase()));
 		if (closed.Failed()) {
 			DUCKDB_LOG_WARNING(GetDatabase(), "Closing a SlateDB database failed: " + closed.message);
 		}
 	} catch (...) { // NOLINT: a destructor has no one to tell
 	}
+}
+
+void SlateCatalog::LogWarning() {
+	Call(slate_store_warning, store, WarningsTo(GetDatabase()));
 }
 
 SlateSchema &SlateCatalog::SchemaEntry(const string &name) {

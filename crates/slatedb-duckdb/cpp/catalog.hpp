@@ -21,6 +21,8 @@ public:
 	const slate_store *Store() const {
 		return store;
 	}
+	//! What the store's upkeep has to say. DuckDB can be set to throw a warning, so this must not follow a commit.
+	void LogWarning();
 	//! `name` is spelt as it was created.
 	SlateSchema &SchemaEntry(const string &name);
 	shared_ptr<SlateTable> TableEntry(ClientContext &context, const slate_table &table);

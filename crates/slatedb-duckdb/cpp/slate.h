@@ -164,8 +164,10 @@ slate_status slate_defuse(slate_text message, slate_visitor out, slate_error **e
 slate_status slate_locate(slate_text typed, slate_text expanded, slate_visitor out, slate_error **error);
 
 slate_status slate_store_open(const slate_attach *attach, slate_probe probe, slate_store **out, slate_error **error);
-/* Frees the handle, also on failure. */
-slate_status slate_store_close(slate_store *store, slate_error **error);
+/* Visits a slate_text if there is a warning that no call has visited yet. */
+slate_status slate_store_warning(const slate_store *store, slate_visitor out, slate_error **error);
+/* Frees the handle, also on failure. Visits `warning` as slate_store_warning does. */
+slate_status slate_store_close(slate_store *store, slate_visitor warning, slate_error **error);
 /* Visits a slate_text: "landed", "not landed" or "unknown". */
 slate_status slate_store_outcome(const slate_store *store, slate_text token, slate_probe probe, slate_visitor out,
                                  slate_error **error);

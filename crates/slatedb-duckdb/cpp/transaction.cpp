@@ -48,6 +48,7 @@ bool SlateTransaction::MayScan(const SlateTable &table) {
 }
 
 Transaction &SlateTransactionManager::StartTransaction(ClientContext &context) {
+	catalog.LogWarning();
 	auto transaction = make_uniq<SlateTransaction>(*this, context, catalog);
 	auto &started = *transaction;
 	const lock_guard<mutex> guard(lock);

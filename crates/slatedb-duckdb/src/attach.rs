@@ -6,7 +6,7 @@ use slatebridge_ffi::{Handle, Probe, Runtime};
 use slatebridge_tables::{Outcome, TableStore, Token};
 
 use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, guard, text, wait};
-use crate::lookup::{Settings, Source, pairs};
+use crate::lookup::{Settings, Source, pairs, passed_over};
 use crate::options;
 
 pub(crate) type Attached = Handle<TableStore>;
@@ -47,6 +47,12 @@ fn open(attach: &Attach, probe: Probe) -> Result<Attached> {
                 failure.message += ". To create it, ATTACH with the option READ_WRITE: without \
                                     that, a database in a bucket is read-only";
             }
+            if let Some(variable) = passed_over(&config.store) {
+                failure.message += &format!(
+                    ". {variable} was not used, as DuckDB does not use it for a data file: to go \
+                     there, give the secret an ENDPOINT"
+                );
+            }
             Err(failure)
         }
     }
@@ -66,11 +72,35 @@ extern "C" fn slate_store_open(
     })
 }
 
+fn pass_on_warning(runtime: &Runtime, out: &Visitor<Text>) {
+    if let Some(warning) = runtime.store().and_then(Store::take_warning) {
+        out.visit(&text(&warning));
+    }
+}
+
 #[unsafe(no_mangle)]
-extern "C" fn slate_store_close(store: Owned<Attached>, failure: FailureOut) -> Status {
+extern "C" fn slate_store_warning(
+    store: Shared<Attached>,
+    out: Visitor<Text>,
+    failure: FailureOut,
+) -> Status {
+    guard(failure, || {
+        pass_on_warning(store.get("store")?.get()?.1, &out);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_store_close(
+    store: Owned<Attached>,
+    warning: Visitor<Text>,
+    failure: FailureOut,
+) -> Status {
     guard(failure, || {
         let (tables, runtime) = store.take("store")?.into_parts()?;
-        Ok(runtime.close(async move { Ok(tables.close().await) })??)
+        let closed = runtime.close(async move { Ok(tables.close().await) });
+        pass_on_warning(&runtime, &warning);
+        Ok(closed??)
     })
 }
 

@@ -54,6 +54,19 @@ fn found(credentials: &[(&str, &str)]) -> Found {
     Found::new(credentials, |name| std::env::var(name).ok())
 }
 
+/// The variable whose endpoint `options` keep out, if it is set.
+pub(crate) fn passed_over(options: &Options) -> Option<&'static str> {
+    let endpoints = [
+        ("aws_endpoint", "AWS_ENDPOINT_URL_S3"),
+        ("aws_endpoint", "AWS_ENDPOINT_URL"),
+        ("google_base_url", "GOOGLE_BASE_URL"),
+    ];
+    endpoints.into_iter().find_map(|(option, variable)| {
+        (options.get(option)?.is_empty() && std::env::var_os(variable).is_some())
+            .then_some(variable)
+    })
+}
+
 impl Retained {
     fn look_up(&self, refresh: &str) -> slatebridge::Result<Found> {
         extern "C" fn take(out: &mut Option<Found>, credentials: Settings) {

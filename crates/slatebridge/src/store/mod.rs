@@ -229,6 +229,12 @@ impl Store {
         self.failures.recent()
     }
 
+    /// For a host that does not read the log: that the store has refused to delete, said once.
+    #[doc(hidden)]
+    pub fn take_warning(&self) -> Option<String> {
+        self.undeletable.take_warning()
+    }
+
     /// Runs the first requests of an open. SlateDB would retry a wrong bucket or
     /// key for ever; this gives up, with the cause, as soon as the store refuses
     /// a request or has kept failing one for a few seconds.

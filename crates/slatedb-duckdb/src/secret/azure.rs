@@ -33,9 +33,8 @@ pub(super) fn options(secret: Secret, bucket: &str) -> Result<Options> {
     let (account, suffix) = host.or(given.map(|account| (account, suffix))).ok_or_else(|| {
         Error::invalid("The Azure secret needs an ACCOUNT_NAME, or the URL its account's host")
     })?;
-    set(&mut options, "azure_storage_account_name", Some(account));
     let endpoint = format!("https://{account}.{}", suffix.replacen("dfs.", "blob.", 1));
-    set_endpoint(&mut options, "azure_storage_endpoint", &endpoint);
+    set_place(&mut options, account, &endpoint);
     for (theirs, ours) in [
         ("tenant_id", "azure_storage_tenant_id"),
         ("client_id", "azure_storage_client_id"),
@@ -64,6 +63,13 @@ pub(super) fn options(secret: Secret, bucket: &str) -> Result<Options> {
     };
     set(&mut options, TYPE, Some(kind));
     Ok(options)
+}
+
+fn set_place(options: &mut Options, account: &str, endpoint: &str) {
+    set(options, "azure_storage_account_name", Some(account));
+    set_endpoint(options, "azure_storage_endpoint", endpoint);
+    // An emulator that the environment asks for would outrank the endpoint.
+    set(options, "azure_storage_use_emulator", Some("false"));
 }
 
 /// The first way of a chain that this machine is set up for. A managed identity shows no sign.
@@ -108,8 +114,7 @@ fn connection_string(mut options: Options, text: &str, in_url: Option<&str>) -> 
     let protocol = part("DefaultEndpointsProtocol").unwrap_or("https");
     let suffix = part("EndpointSuffix").unwrap_or("core.windows.net");
     let usual = format!("{protocol}://{account}.blob.{suffix}");
-    set_endpoint(&mut options, "azure_storage_endpoint", part("BlobEndpoint").unwrap_or(&usual));
-    set(&mut options, "azure_storage_account_name", Some(account));
+    set_place(&mut options, account, part("BlobEndpoint").unwrap_or(&usual));
     let login = match (part("AccountKey"), part("SharedAccessSignature")) {
         (Some(key), _) => ("azure_storage_account_key", key),
         (None, Some(signature)) => ("azure_storage_sas_key", signature),

@@ -17,17 +17,22 @@ pub(super) fn options(secret: Secret, scheme: &str, bucket: &str) -> Result<Opti
     };
 
     let mut options = transport(secret)?;
+    let raw_key = raw("key_id", "s3_access_key_id");
     let (key, secret_key) =
-        (get("key_id", "s3_access_key_id"), get("secret", "s3_secret_access_key"));
+        (raw_key.filter(|key| !key.is_empty()), get("secret", "s3_secret_access_key"));
     // httpfs copies the environment's credentials into its settings when it is loaded.
     let environments_key =
-        is_environments(key, "AWS_ACCESS_KEY_ID") && secret.raw("key_id").is_none();
+        is_environments(raw_key, "AWS_ACCESS_KEY_ID") && secret.raw("key_id").is_none();
     let token = get("session_token", "s3_session_token").filter(|&token| {
         environments_key
             || secret.raw("session_token").is_some()
             || !is_environments(Some(token), "AWS_SESSION_TOKEN")
     });
-    let asks_for_no_key = key.is_none() && (secret.raw("key_id").is_some() || !uses_globals);
+    let names_a_key = raw_key.is_some() && !environments_key;
+    let asks_for_no_key = key.is_none() && (names_a_key || !uses_globals);
+    // httpfs reads no endpoint from the variables of the environment's account. An empty option
+    // keeps those out, unless that account is all there is.
+    let usual_endpoint = (secret.key.is_some() || names_a_key).then_some("");
     let protocol = if get("use_ssl", "s3_use_ssl") == Some("false") { "http" } else { "https" };
     let with_protocol = |endpoint: &str| match endpoint.split_once("://") {
         Some((own, host)) => (own.to_owned(), host.to_owned()),
@@ -43,7 +48,9 @@ pub(super) fn options(secret: Secret, scheme: &str, bucket: &str) -> Result<Opti
         } else if asks_for_no_key {
             set(&mut options, "google_skip_signature", Some("true"));
         }
-        let plain = protocol == "http" && (found.variable)("GOOGLE_BASE_URL").is_none();
+        set(&mut options, "google_base_url", usual_endpoint);
+        let plain = protocol == "http"
+            && (usual_endpoint.is_some() || (found.variable)("GOOGLE_BASE_URL").is_none());
         if let Some(endpoint) =
             secret.field("endpoint").or(plain.then_some("storage.googleapis.com"))
         {
@@ -71,6 +78,7 @@ pub(super) fn options(secret: Secret, scheme: &str, bucket: &str) -> Result<Opti
         set(&mut options, "aws_server_side_encryption", Some("aws:kms"));
         set(&mut options, "aws_sse_kms_key_id", Some(key));
     }
+    set(&mut options, "aws_endpoint", usual_endpoint);
     // DuckDB writes AWS's global name where it means the bucket's region.
     if let Some(endpoint) =
         get("endpoint", "s3_endpoint").filter(|&name| name != "s3.amazonaws.com")

@@ -1,5 +1,6 @@
 //! From DuckDB's secrets and settings to the options of the object store, by the rules that
-//! DuckDB follows for a data file. What they leave open is taken from the environment.
+//! DuckDB follows for a data file. What they leave open is taken from the environment, and an
+//! empty option is not left open.
 
 mod azure;
 mod httpfs;
@@ -147,7 +148,7 @@ mod tests {
         assert_eq!(endpoint(&[host, ("session.s3_url_style", "vhost")]).unwrap(), vhost);
         assert_ne!(endpoint(&[host, ("global.s3_url_style", "vhost")]).unwrap(), vhost);
         assert_eq!(endpoint(&[("s3.endpoint", "http://store.test")]).unwrap(), "http://store.test");
-        assert_eq!(endpoint(&[("s3.endpoint", "s3.amazonaws.com")]), None);
+        assert_eq!(endpoint(&[("s3.endpoint", "s3.amazonaws.com")]).unwrap(), "");
     }
 
     #[test]

@@ -75,12 +75,12 @@ pub(super) fn apply(options: &mut Options, environment: &Options, may_fetch: boo
         options.insert("aws_endpoint".into(), endpoint.clone());
         options.entry("allow_http".into()).or_insert(endpoint.starts_with("http://").to_string());
     }
-    let login = login(&profile, may_fetch);
+    let login = login(name, &profile, may_fetch);
     options.extend(login.map_err(|error| error.context(format!("the AWS profile `{name}`")))?);
     Ok(())
 }
 
-fn login(profile: &Options, may_fetch: bool) -> Result<Options> {
+fn login(name: &str, profile: &Options, may_fetch: bool) -> Result<Options> {
     let has = |name: &str| profile.contains_key(name);
     if let (Some(role), Some(file)) =
         (profile.get("role_arn"), profile.get("web_identity_token_file"))
@@ -89,14 +89,16 @@ fn login(profile: &Options, may_fetch: bool) -> Result<Options> {
         return Ok(pairs.map(|(name, value)| (name.into(), value.clone())).into());
     }
     if ["role_arn", "sso_session", "sso_start_url", "login_session"].into_iter().any(has) {
-        return Err(Error::invalid(
-            "it assumes a role or uses single sign-on, which takes AWS's own tools. Use a second \
-             profile with `credential_process = aws configure export-credentials --profile NAME`",
-        ));
+        let mut cli = Command::new("aws");
+        cli.args(["configure", "export-credentials", "--format=process"]);
+        let what = "its role or single sign-on takes version 2 of the AWS CLI, but `aws configure \
+                    export-credentials`";
+        return run(what, cli.arg(format!("--profile={name}")), may_fetch);
     }
     match profile.get("credential_process") {
-        Some(command) if !has(KEYS[0]) && may_fetch => run(command),
-        Some(_) if !has(KEYS[0]) => Err(Error::invalid("its credential_process has just run")),
+        Some(command) if !has(KEYS[0]) => {
+            run("its credential_process", Command::new("/bin/sh").args(["-c", command]), may_fetch)
+        }
         _ => {
             let keys = profile.iter().filter(|(name, _)| KEYS.contains(&name.as_str()));
             Ok(keys.map(|(name, value)| (name.clone(), value.clone())).collect())
@@ -105,7 +107,7 @@ fn login(profile: &Options, may_fetch: bool) -> Result<Options> {
 }
 
 /// No error quotes the command or its output, which may hold credentials.
-fn run(command: &str) -> Result<Options> {
+fn run(what: &str, command: &mut Command, may_fetch: bool) -> Result<Options> {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
     struct Printed {
@@ -113,8 +115,11 @@ fn run(command: &str) -> Result<Options> {
         secret_access_key: String,
         session_token: Option<String>,
     }
-    let failed = |why: String| Error::io(Kind::Permission, format!("its credential_process {why}"));
-    let output = Command::new("/bin/sh").args(["-c", command]).stdin(Stdio::null()).output();
+    let failed = |why: String| Error::io(Kind::Permission, format!("{what} {why}"));
+    if !may_fetch {
+        return Err(failed("has just run".into()));
+    }
+    let output = command.stdin(Stdio::null()).output();
     let output = output.map_err(|error| failed(format!("could not run: {error}")))?;
     if !output.status.success() {
         return Err(failed(format!("ended with {}", output.status)));

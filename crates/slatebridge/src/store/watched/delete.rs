@@ -25,6 +25,7 @@ const RESPITE: Duration = Duration::from_secs(600);
 pub(crate) struct Undeletable {
     refused: Mutex<HashMap<String, Instant>>,
     told: AtomicBool,
+    warning: Mutex<Option<String>>,
 }
 
 fn folder(path: &Path) -> &str {
@@ -34,6 +35,10 @@ fn folder(path: &Path) -> &str {
 impl Undeletable {
     fn holds(&self, path: &Path) -> bool {
         self.refused.lock().get(folder(path)).is_some_and(|at| at.elapsed() < RESPITE)
+    }
+
+    pub(crate) fn take_warning(&self) -> Option<String> {
+        self.warning.lock().take()
     }
 }
 
@@ -65,10 +70,12 @@ impl Watch {
             undeletable.refused.lock().extend(folders);
             results.extend(asked.into_iter().map(Ok));
             if !undeletable.told.swap(true, Relaxed) {
-                log::warn!(
+                let warning = format!(
                     "these credentials may not delete in {store}, so what is no longer needed \
                      stays there until a writer that may delete opens it"
                 );
+                log::warn!("{warning}");
+                *undeletable.warning.lock() = Some(warning);
             }
         }
         results
