@@ -42,6 +42,12 @@ ENV PATH=/opt/rust/bin:$PATH CARGO_HOME=/opt/cargo
 RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
     online.sh /opt/fetch/fetch.py install duckdb-dev /opt/duckdb-dev
 
+# For the release alone.
+FROM rust AS duckdb-further-dev
+RUN --mount=type=secret,id=ca --mount=type=cache,target=/var/cache/slatebridge \
+    /opt/fetch/fetch.py versions duckdb | tail -n +2 \
+  | xargs -I% online.sh /opt/fetch/fetch.py install duckdb-dev@% /opt/duckdb-further/%
+
 # `cargo fetch` needs the manifests, and their targets to exist. Emptying the sources
 # keeps an edit to them from downloading every crate again.
 FROM base AS manifests
@@ -124,6 +130,16 @@ RUN --mount=type=cache,target=/build --mount=type=cache,target=/var/cache/ccache
 FROM scratch AS slatedb-duckdb
 LABEL org.slatebridge.stage=1
 COPY --from=duckdb-build /install /
+
+# For the release alone: the extension for each further version of DuckDB.
+FROM rust-build AS duckdb-further-build
+COPY --from=duckdb-further-dev /opt/duckdb-further /opt/duckdb-further
+RUN --mount=type=cache,target=/build --mount=type=cache,target=/var/cache/ccache \
+    ls /opt/duckdb-further | xargs -I% env FURTHER=% /src/container/build-duckdb.sh /install/usr/local
+
+FROM scratch AS slatedb-duckdb-further
+LABEL org.slatebridge.stage=1
+COPY --from=duckdb-further-build /install /
 
 # For `just release` alone: the extension as one file, with DuckDB's core inside. That
 # core is slow to compile, but only once for each version of DuckDB.
@@ -218,6 +234,10 @@ RUN --mount=type=cache,target=/var/cache/ccache \
     g++ -std=c++17 -Wall -Wextra -Werror -o /usr/local/bin/link-test /fixtures/link-test/link_test.cpp -lslatedb_capi -lwiredtiger \
  && make --silent -C /fixtures/spike -j"$(nproc)" CXX='ccache g++' \
  && mv /tmp/spike/spike /tmp/spike/spike-asan /usr/local/bin && rm -r /tmp/spike
+
+# For `just stores` alone.
+FROM duckdb-builder AS stores-tests
+COPY --from=engine-tests /usr/local/bin/spike /usr/local/bin/
 
 FROM engine-tests AS engine-asan
 COPY --from=pytest /opt/pytest /opt/pytest

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# images.sh STAGE... builds the base, MinIO and the named stages of the Containerfile, in that order.
+# images.sh STAGE... builds the base, MinIO and the named stages of the Containerfile, in that order. The stage
+# stores-tests brings the servers that it runs beside.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -25,16 +26,19 @@ make_base() {
   podman import --quiet "$scratch/base.tar" "$base" >/dev/null
 }
 
-make_minio() {
-  local pinned
-  pinned=$(minio_image)
-  echo "==> $pinned"
-  container/minio-image.py "$(container/fetch.py path minio)/bin/minio" "$scratch/minio" "${pinned#*@}"
-  skopeo copy --quiet --preserve-digests "oci:$scratch/minio" "containers-storage:${pinned%@*}:${pinned##*:}"
+make_server() {
+  echo "==> $1"
+  container/server-layout.sh "$scratch/server" "$1"
+  skopeo copy --quiet --preserve-digests "oci:$scratch/server" "containers-storage:${1%@*}:${1##*:}"
+  rm -r "$scratch/server"
 }
 
 podman image exists "$base" || make_base
-podman image exists "$(minio_image)" || make_minio
+pod=(kube/pod.yaml)
+if [[ " $* " == *" stores-tests "* ]]; then pod+=(kube/stores.yaml); fi
+for server in $(servers "${pod[@]}"); do
+  podman image exists "$server" || make_server "$server"
+done
 (($#)) || exit 0
 
 id_of() { podman image inspect --format '{{.Id}}' "$1" 2>/dev/null; }
@@ -59,6 +63,7 @@ build() {
 }
 
 downloads=(crates wiredtiger-source engine-base duckdb-base dotnet-base pytest)
+if [[ " $* " == *" slatedb-duckdb-further "* ]]; then downloads+=(duckdb-further-dev); fi
 inputs=$(digest container Cargo.toml Cargo.lock crates/*/Cargo.toml)
 for stage in "${downloads[@]}"; do
   build "$inputs" "$stage" "${online[@]}"

@@ -26,7 +26,8 @@ die() {
 
 version() { sed -n 's/^version = "\(.*\)"/\1/p' "$root/Cargo.toml"; }
 image() { echo "localhost/slatebridge/$1:$checkout"; }
-minio_image() { awk '$1 == "image:" { print $2 }' "$root/kube/pod.yaml"; }
+# servers FILE... prints the images that files of kube/ pin.
+servers() { awk '$1 == "image:" { print $2 }' "$@"; }
 
 # duckdb_builds FOLDER prints the DuckDB version and the folder of each extension in a folder laid out as dist/duckdb is.
 duckdb_builds() {

@@ -1,25 +1,31 @@
 #!/usr/bin/env bash
-# pod.sh up | down | run [PODMAN-OPTION...] IMAGE COMMAND... manages this checkout's pod.
+# pod.sh [--stores] up | down | run [PODMAN-OPTION...] IMAGE COMMAND... manages this checkout's pod, or with --stores a
+# second one that also has the servers of kube/stores.yaml.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
 use_podman
-pod=slatebridge-$checkout
+pod=slatebridge-$checkout files=("$root/kube/pod.yaml") client=engine-builder
+if [[ ${1:-} == --stores ]]; then
+  shift
+  pod+=-stores files+=("$root/kube/stores.yaml") client=stores-tests
+fi
 
 is_up() { [[ $(podman container inspect --format '{{.State.Running}}' "$pod-minio" 2>/dev/null) == true ]]; }
 need_image() { podman image exists "$1" || die "there is no image $1; run \`just images\`"; }
 
 # Unlike `kube down`, this also takes an absent, paused or half-made pod.
-down() { podman pod rm --force --ignore --time 0 "$pod" >/dev/null; }
+remove_pods() { podman pod rm --force --ignore --time 0 "$@" >/dev/null; }
+down() { remove_pods "$pod" "$pod-stores"; }
 
 up() {
-  need_image "$(minio_image)"
-  need_image "$(image engine-builder)"
+  local needed
+  for needed in $(servers "${files[@]}") "$(image "$client")"; do need_image "$needed"; done
   if ! is_up; then
-    down
-    sed "s/^  name: slatebridge$/  name: $pod/" "$root/kube/pod.yaml" | podman kube play --network none - >/dev/null
+    remove_pods "$pod"
+    sed "s/^  name: slatebridge$/  name: $pod/" "${files[@]}" | podman kube play --network none - >/dev/null
   fi
-  run engine-builder container/make-bucket.sh
+  run "$client" container/make-bucket.sh
   echo "pod $pod is up"
 }
 
@@ -42,5 +48,5 @@ run() {
 
 case ${1:-} in
   up | down | run) "$@" ;;
-  *) die "usage: pod.sh up | down | run [PODMAN-OPTION...] IMAGE COMMAND..." ;;
+  *) die "usage: pod.sh [--stores] up | down | run [PODMAN-OPTION...] IMAGE COMMAND..." ;;
 esac

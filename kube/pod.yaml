@@ -8,7 +8,7 @@ spec:
   restartPolicy: Always
   containers:
     - name: minio
-      # container/minio-image.py writes this image, with the same digest everywhere.
+      # container/server-layout.sh writes this image, with the same digest everywhere.
       image: localhost/slatebridge/minio@sha256:4a5aa3c8f7cecb5743449176f81380bfd6c0055f50ffd39729f24964ec6c5517
       imagePullPolicy: Never
       args: [server, --quiet, --certs-dir, /certs, --address, "127.0.0.1:9000", /data]

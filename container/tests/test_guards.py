@@ -43,11 +43,10 @@ class Pins(Scratch):
         self.assertEqual(PINS["pins"]["rust"]["version"], toolchain["channel"])
 
     def test_a_changed_digest_fails_and_names_the_pin(self):
-        minio = subprocess.check_output([ROOT / "container/fetch.py", "path", "minio"], text=True).strip()
-        build = [ROOT / "container/minio-image.py", f"{minio}/bin/minio"]
-        [pinned] = re.findall(r"@(sha256:\w+)", (ROOT / "kube/pod.yaml").read_text())
-        self.assertEqual(run(*build, self.folder / "same", pinned).returncode, 0)
-        done = run(*build, self.folder / "changed", "sha256:" + "0" * 64)
+        build = ROOT / "container/server-layout.sh"
+        [(image, pinned)] = re.findall(r"image: (\S+)@(sha256:\w+)", (ROOT / "kube/pod.yaml").read_text())
+        self.assertEqual(run(build, self.folder / "same", f"{image}@{pinned}").returncode, 0)
+        done = run(build, self.folder / "changed", f"{image}@sha256:{'0' * 64}")
         self.assertEqual(done.returncode, 1)
         self.assertIn("pin 'minio image'", done.stdout)
 
