@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# release.sh DUCKDB-PAYLOAD [--crates [--further]] packs the payloads into out/release, with the extension of that
-# stage. --further adds the builds in dist/duckdb for the further versions of DuckDB.
+# release.sh DUCKDB-PAYLOAD [--crates] [--further] packs the payloads into out/release, with the extension of that
+# stage. --further adds the further versions of DuckDB to the repository and the wheel.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -11,18 +11,27 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 declare -A payloads=([slatedb-capi]=slatedb-capi [slatedb-duckdb]=$1 [slatebridge-dotnet]=slatebridge-dotnet)
-container/images.sh "${payloads[@]}" payload-check
+further=()
+if [[ " $* " == *" --further "* ]]; then further=(slatedb-duckdb-further); fi
+container/images.sh "${payloads[@]}" "${further[@]}" payload-check
 rm -rf "$out"
 mkdir -p "$out"
+
+# unpack STAGE FOLDER
+unpack() {
+  local container
+  container=$(podman create "$(image "$1")" /nothing)
+  mkdir -p "$2"
+  podman export "$container" | tar --extract --no-same-owner --directory "$2"
+  podman rm "$container" >/dev/null
+}
 
 payloads[payload-check]=payload-check
 for name in "${!payloads[@]}"; do
   echo "==> $name.oci.tar"
   skopeo copy --quiet "containers-storage:$(image "${payloads[$name]}")" \
     "oci-archive:$out/$name.oci.tar:localhost/slatebridge/$name:$(version)"
-  container=$(podman create "$(image "${payloads[$name]}")" /nothing)
-  podman export "$container" | tar --extract --no-same-owner --one-top-level="$name" --directory "$scratch"
-  podman rm "$container" >/dev/null
+  unpack "${payloads[$name]}" "$scratch/$name"
 done
 
 echo "==> the tarball, the extension, its repository, the wheel and the NuGet package"
@@ -32,19 +41,14 @@ tar --create --gzip --sort=name --owner=0 --group=0 --file "$out/$capi.tar.gz" -
 duckdb=$scratch/slatedb-duckdb/usr/local
 cp "$duckdb"/lib/slatedb/* "$scratch"/slatebridge-dotnet/usr/local/share/nuget/* "$out"
 tar --create --gzip --file "$out/slatedb-duckdb-notices.tar.gz" --directory "$duckdb/share/doc" slatedb-duckdb
-if [[ ${3:-} == --further ]]; then
-  for further in $(container/fetch.py versions duckdb | tail -n +2); do
-    container/check-portable.sh "dist/duckdb/$further"/*
-    cp -r "dist/duckdb/$further" "$duckdb/lib/slatedb"
-  done
-fi
-crates/slatedb-duckdb/repository/pack.sh "$duckdb/lib/slatedb" "$scratch/slatedb-duckdb-repository"
-cp -r "$duckdb/share/doc/slatedb-duckdb" "$scratch/slatedb-duckdb-repository/notices"
+for stage in "${further[@]}"; do unpack "$stage" "$scratch/slatedb-duckdb"; done
+crates/slatedb-duckdb/repository/pack.sh "$duckdb/lib/slatedb" "$duckdb/share/doc/slatedb-duckdb" \
+  "$scratch/slatedb-duckdb-repository"
 tar --create --sort=name --owner=0 --group=0 --file "$out/slatedb-duckdb-repository.tar" --directory "$scratch" \
   slatedb-duckdb-repository
 bindings/python/pack.sh "$duckdb/lib/slatedb" "$duckdb/share/doc/slatedb-duckdb" "$out"
 
-if [[ ${2:-} == --crates ]]; then
+if [[ " $* " == *" --crates "* ]]; then
   echo "==> the crates"
   # Cargo checks a package with an unoptimised build, which shares nothing with ours.
   CARGO_TARGET_DIR=$cache/target-packages CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0 container/with-cargo.sh \

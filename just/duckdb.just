@@ -15,9 +15,10 @@ dist-duckdb *version: build
         cd {{ quote(invocation_directory()) }}; \
         if (($#)); then {{ quote(just_executable()) }} --justfile {{ quote(justfile()) }} "$@"; fi
 
+# Only tests use these, so the C++ is not optimised.
 [private]
 dist-duckdb-further: build
-    for version in {{ further_duckdbs }}; do {{ with_cargo }} container/dist-duckdb.sh "$version"; done
+    for version in {{ further_duckdbs }}; do CXXFLAGS=-O0 {{ with_cargo }} container/dist-duckdb.sh "$version"; done
 
 # The SQL tests, with the real CLI, on local folders
 [group('test')]

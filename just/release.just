@@ -1,24 +1,28 @@
 # What people install. docs/packages.md describes it.
 
 test_packages := fetch + " run rust just duckdb dotnet -- container/with-minio.sh env PYTHONDONTWRITEBYTECODE=1 python3 -m pytest --noconftest --junitxml out/packages.xml fixtures/packages"
+test_shared := test_packages + " -k 'not one_file and not test_rust'"
+test_versions := with_duckdb + " python3 -m pytest --junitxml out/packages-versions.xml fixtures/versions/test_installing.py --release=out/release"
 
-# Make every package in out/release, and test each; the first time is slow
+# Make every package in out/release, for every version of DuckDB, and test each; the first time is slow
 [group('release')]
 release:
-    container/release.sh slatedb-duckdb-static --crates
-    {{ test_packages }}
-
-# The same, with this host's builds for the further DuckDBs in the wheel and the repository
-[group('release')]
-release-all: dist-duckdb-further
     container/release.sh slatedb-duckdb-static --crates --further
     {{ test_packages }}
+    {{ test_versions }}
 
-# As `release`, but quick: no crates, and the extension needs a libduckdb.so beside it
+# As `release`, but quicker: no crates, and the extension needs a libduckdb.so beside it
+[group('release')]
+release-versions:
+    container/release.sh slatedb-duckdb --further
+    {{ test_shared }}
+    {{ test_versions }}
+
+# As `release-versions`, for the first version of DuckDB alone
 [group('release')]
 release-shared:
     container/release.sh slatedb-duckdb
-    {{ test_packages }} -k 'not one_file and not test_rust'
+    {{ test_shared }}
 
 # Remove the pod, the images, dist/, out/ and the caches
 [group('build')]

@@ -12,6 +12,7 @@ if [[ -e $1/libduckdb.so ]]; then install -m644 -t "$scratch/slatebridge" "$1/li
 mapfile -t duckdbs < <(duckdb_builds "$1" | cut -d' ' -f1)
 for further in "${duckdbs[@]:1}"; do
   install -Dm644 -t "$scratch/slatebridge/$further" "$1/$further/slatedb.duckdb_extension"
+  install -Dm644 -t "$info/licenses/$further" "$2-$further"/*
 done
 sed -i "s/@DUCKDB_VERSIONS@/${duckdbs[*]}/" "$scratch/slatebridge/_builds.py"
 install -Dm644 -t "$info/licenses" "$2"/*

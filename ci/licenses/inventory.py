@@ -114,19 +114,28 @@ def pinned_version(entry: dict[str, Any]) -> str:
     return version
 
 
-def with_parts(entry: dict[str, Any]) -> list[Component]:
-    """A component that is not a crate, then its parts."""
-    parts = [
+def parts_of(entry: dict[str, Any]) -> list[Component]:
+    within = f"{entry['name']} {entry['parts-of']}" if "like" in entry else entry["name"]
+    own = [
         Component(
             part["name"],
             part.get("version", ""),
             part["license"],
             f"{entry['pin']}/{part['name']}",
-            within=entry["name"],
+            within=within,
             copyright=part.get("copyright", ""),
         )
         for part in entry.get("parts", [])
     ]
+    if "like" not in entry:
+        return own
+    [other] = [each for each in FACTS["components"] if each["pin"] == entry["like"]]
+    return [part for part in parts_of(other) if part.name not in entry.get("without", [])] + own
+
+
+def with_parts(entry: dict[str, Any]) -> list[Component]:
+    """A component that is not a crate, then its parts."""
+    parts = parts_of(entry)
     needs = {part.ref for part in parts}
     version = pinned_version(entry)
     whole = Component(entry["name"], version, entry["license"], entry["pin"], needs, copyright=entry["copyright"])

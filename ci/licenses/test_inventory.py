@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from expression import LicenseError
-from inventory import HERE, ROOT, Component, inventory, linked_crates, pinned_version
+from inventory import HERE, PINS, ROOT, Component, inventory, linked_crates, pinned_version
 from notices import notices
 
 
@@ -92,6 +92,13 @@ def test_notices_hold_the_texts_of_bundled_c_code_and_notice_files_but_no_gpl(wr
 def test_a_component_with_no_licence_text_is_refused():
     with pytest.raises(LicenseError, match="a 1 has no licence file"):
         notices("payload", [Component("a", "1", "MPL-2.0", "a")])
+
+
+def test_each_pinned_duckdb_has_an_artifact_with_its_own_parts():
+    further = [name.removeprefix("duckdb@") for name in PINS["pins"] if name.startswith("duckdb@")]
+    parts = {version: {each.name: each for each in inventory(f"slatedb-duckdb-{version}")} for version in further}
+    assert [held["DuckDB"].version for held in parts.values()] == further
+    assert {"re2", "libpg_query", "nanobind"} & parts["2.0.1"].keys() == {"re2", "nanobind"}
 
 
 def test_a_moved_pin_is_refused_until_its_parts_are_read_again():

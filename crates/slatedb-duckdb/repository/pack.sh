@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# pack.sh BUILDS OUT makes the folder OUT an extension repository. BUILDS is laid out as dist/duckdb is.
+# pack.sh BUILDS NOTICES OUT makes the folder OUT an extension repository. BUILDS is laid out as dist/duckdb is. NOTICES
+# is the folder of the first build's, and NOTICES-VERSION that of a further one's.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 # shellcheck source=container/lib.sh
@@ -16,6 +17,9 @@ while read -r duckdb folder; do
     "$here/../footer.sh" "$(version)" "$duckdb" linux_amd64 >>"$scratch/bundle"
     file=$scratch/bundle
   fi
-  mkdir -p "$2/v$duckdb/linux_amd64"
-  gzip --fast --no-name --stdout "$file" >"$2/v$duckdb/linux_amd64/slatedb.duckdb_extension.gz"
+  mkdir -p "$3/v$duckdb/linux_amd64"
+  gzip --fast --no-name --stdout "$file" >"$3/v$duckdb/linux_amd64/slatedb.duckdb_extension.gz"
+  notices=$2
+  [[ $folder == "$1" ]] || notices+=-$duckdb
+  install -Dm644 -t "$3/v$duckdb/notices" "$notices"/*
 done <<<"$builds"
