@@ -9,7 +9,7 @@ use slatebridge_ops::Meter;
 use slatebridge_tables::{self as tables, Options, Outcome, TableStore, Token, Transaction};
 
 use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, guard, text, wait};
-use crate::lookup::{Settings, Source, pairs};
+use crate::lookup::{Settings, Source, pairs, passed_over};
 use crate::options;
 use crate::past::{self, Moment};
 
@@ -96,6 +96,12 @@ fn open(attach: &Attach, probe: Probe) -> Result<Attached> {
                 failure.message += ". To create it, ATTACH with the option READ_WRITE: without \
                                     that, a database in a bucket is read-only";
             }
+            if let Some(variable) = passed_over(&config.store) {
+                failure.message += &format!(
+                    ". {variable} was not used, as DuckDB does not use it for a data file: to go \
+                     there, give the secret an ENDPOINT"
+                );
+            }
             Err(failure)
         }
     }
@@ -115,11 +121,35 @@ extern "C" fn slate_store_open(
     })
 }
 
+fn pass_on_warning(runtime: &Runtime, out: &Visitor<Text>) {
+    if let Some(warning) = runtime.store().and_then(Store::take_warning) {
+        out.visit(&text(&warning));
+    }
+}
+
 #[unsafe(no_mangle)]
-extern "C" fn slate_store_close(store: Owned<Attached>, failure: FailureOut) -> Status {
+extern "C" fn slate_store_warning(
+    store: Shared<Attached>,
+    out: Visitor<Text>,
+    failure: FailureOut,
+) -> Status {
+    guard(failure, || {
+        pass_on_warning(store.get("store")?.get()?.1, &out);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_store_close(
+    store: Owned<Attached>,
+    warning: Visitor<Text>,
+    failure: FailureOut,
+) -> Status {
     guard(failure, || {
         let (tables, runtime) = store.take("store")?.into_parts()?;
-        Ok(runtime.close(async move { Ok(tables.close().await) })??)
+        let closed = runtime.close(async move { Ok(tables.close().await) });
+        pass_on_warning(&runtime, &warning);
+        Ok(closed??)
     })
 }
 
