@@ -1,12 +1,15 @@
 //! Running all upkeep to its end.
 
+use std::time::Duration;
+
 use futures::future::BoxFuture;
 use slatebridge::image::{self, Wanted, is_sorted_file};
 use slatebridge::upkeep::{self, LAST_ERROR};
 use slatebridge::{Code, Config, Error, Result, Store};
+use slatebridge_tables::{Options, TableStore};
 
 use crate::place::{self, BACKUP_RECORD};
-use crate::survey::open_tables;
+use crate::survey::{CACHE_BYTES, frugal};
 use crate::{Compacted, Content, identify};
 
 /// A writer's own compaction fences this one, but hardly this often in a row.
@@ -23,7 +26,10 @@ pub fn compact<'a>(store: &'a Store, config: &'a Config) -> BoxFuture<'a, Result
             )));
         }
         if content == Content::Tables {
-            let tables = open_tables(store.clone(), config, false).await?;
+            // With no retention of its own, this process keeps just what the store's asks.
+            let options =
+                Options { cache_bytes: CACHE_BYTES, retention: Duration::ZERO, ..Options::default() };
+            let tables = TableStore::open(store.clone(), &frugal(config), options).await?;
             let tidied = tables.tidy().await;
             tidied.and(tables.close().await)?;
         }

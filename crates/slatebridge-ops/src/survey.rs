@@ -14,7 +14,7 @@ use crate::{Content, Finding, place};
 
 /// Writers change a store under a survey, but hardly this often in a row.
 pub(crate) const ATTEMPTS: usize = 8;
-const CACHE_BYTES: usize = 32 << 20;
+pub(crate) const CACHE_BYTES: usize = 32 << 20;
 
 pub(crate) struct Survey {
     pub(crate) damage: Vec<Finding>,

@@ -56,15 +56,9 @@ fn found(credentials: &[(&str, &str)]) -> Found {
 
 /// The variable whose endpoint `options` keep out, if it is set.
 pub(crate) fn passed_over(options: &Options) -> Option<&'static str> {
-    let endpoints = [
-        ("aws_endpoint", "AWS_ENDPOINT_URL_S3"),
-        ("aws_endpoint", "AWS_ENDPOINT_URL"),
-        ("google_base_url", "GOOGLE_BASE_URL"),
-    ];
-    endpoints.into_iter().find_map(|(option, variable)| {
-        (options.get(option)?.is_empty() && std::env::var_os(variable).is_some())
-            .then_some(variable)
-    })
+    let variable = "GOOGLE_BASE_URL";
+    (options.get("google_base_url")?.is_empty() && std::env::var_os(variable).is_some())
+        .then_some(variable)
 }
 
 impl Retained {

@@ -30,9 +30,6 @@ pub(super) fn options(secret: Secret, scheme: &str, bucket: &str) -> Result<Opti
     });
     let names_a_key = raw_key.is_some() && !environments_key;
     let asks_for_no_key = key.is_none() && (names_a_key || !uses_globals);
-    // httpfs reads no endpoint from the variables of the environment's account. An empty option
-    // keeps those out, unless that account is all there is.
-    let usual_endpoint = (secret.key.is_some() || names_a_key).then_some("");
     let protocol = if get("use_ssl", "s3_use_ssl") == Some("false") { "http" } else { "https" };
     let with_protocol = |endpoint: &str| match endpoint.split_once("://") {
         Some((own, host)) => (own.to_owned(), host.to_owned()),
@@ -48,6 +45,9 @@ pub(super) fn options(secret: Secret, scheme: &str, bucket: &str) -> Result<Opti
         } else if asks_for_no_key {
             set(&mut options, "google_skip_signature", Some("true"));
         }
+        // httpfs reads no endpoint from the variables of the environment's account. An empty
+        // option keeps those out, unless that account is all there is.
+        let usual_endpoint = (secret.key.is_some() || names_a_key).then_some("");
         set(&mut options, "google_base_url", usual_endpoint);
         let plain = protocol == "http"
             && (usual_endpoint.is_some() || (found.variable)("GOOGLE_BASE_URL").is_none());
@@ -78,7 +78,7 @@ pub(super) fn options(secret: Secret, scheme: &str, bucket: &str) -> Result<Opti
         set(&mut options, "aws_server_side_encryption", Some("aws:kms"));
         set(&mut options, "aws_sse_kms_key_id", Some(key));
     }
-    set(&mut options, "aws_endpoint", usual_endpoint);
+    // Without an endpoint, `AWS_ENDPOINT_URL` applies: databases are found by it.
     // DuckDB writes AWS's global name where it means the bucket's region.
     if let Some(endpoint) =
         get("endpoint", "s3_endpoint").filter(|&name| name != "s3.amazonaws.com")

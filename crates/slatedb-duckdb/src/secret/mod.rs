@@ -148,7 +148,17 @@ mod tests {
         assert_eq!(endpoint(&[host, ("session.s3_url_style", "vhost")]).unwrap(), vhost);
         assert_ne!(endpoint(&[host, ("global.s3_url_style", "vhost")]).unwrap(), vhost);
         assert_eq!(endpoint(&[("s3.endpoint", "http://store.test")]).unwrap(), "http://store.test");
-        assert_eq!(endpoint(&[("s3.endpoint", "s3.amazonaws.com")]).unwrap(), "");
+        assert_eq!(endpoint(&[("s3.endpoint", "s3.amazonaws.com")]), None);
+    }
+
+    #[test]
+    fn a_gcs_secret_keeps_the_environments_endpoint_out() {
+        let secret = [("gcs.name", "g"), ("gcs.type", "gcs"), ("gcs.key_id", "own")];
+        let base = |texts: &[_]| {
+            let options = Found::new(texts, |_| None).store_options("gs://lake/a");
+            options.unwrap().remove("google_base_url")
+        };
+        assert_eq!((base(&secret), base(&[])), (Some(String::new()), None));
     }
 
     #[test]
