@@ -131,8 +131,9 @@ async fn run(
     let (record, stored) = (Record::of(source, &state), place::inventory(dest).await?);
     object_to(&record, &stored)?;
     let mut tail = state.image.objects;
-    let (stale_bulk, stale): (Vec<_>, Vec<_>) = (stored.keys().cloned())
+    let (stale_bulk, stale): (Vec<_>, Vec<_>) = (stored.keys())
         .filter(|path| !tail.contains_key(path) && !bulk.contains(path))
+        .cloned()
         .partition(is_bulk);
     tail.retain(|path, bytes| {
         let recorded = last.as_ref().and_then(|last| last.objects.get(path.as_ref()));

@@ -27,8 +27,11 @@ pub fn compact<'a>(store: &'a Store, config: &'a Config) -> BoxFuture<'a, Result
         }
         if content == Content::Tables {
             // With no retention of its own, this process keeps just what the store's asks.
-            let options =
-                Options { cache_bytes: CACHE_BYTES, retention: Duration::ZERO, ..Options::default() };
+            let options = Options {
+                cache_bytes: CACHE_BYTES,
+                retention: Duration::ZERO,
+                ..Options::default()
+            };
             let tables = TableStore::open(store.clone(), &frugal(config), options).await?;
             let tidied = tables.tidy().await;
             tidied.and(tables.close().await)?;
