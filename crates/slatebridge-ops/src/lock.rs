@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::place::{self, patiently};
 
-const NAME: &str = "slatebridge.lock";
+pub(crate) const NAME: &str = "slatebridge.lock";
 /// Some stores take one write a second to a name.
 const BEAT: Duration = Duration::from_millis(1100);
 /// A lease that has not changed for this long is a dead process's.

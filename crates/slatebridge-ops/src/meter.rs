@@ -91,7 +91,7 @@ impl Meter {
     /// once one wrapped store has left requests unanswered for that long. `stores` explain why.
     ///
     /// Every request that this meter sees counts as the work's, so other work needs another meter.
-    /// A poll is no headway: that is, a read which repeats a recent one.
+    /// A poll is no headway: that is, a read which repeats a recent one. Nor is keeping a lock.
     pub async fn watch<T>(
         &self,
         timeout: Duration,

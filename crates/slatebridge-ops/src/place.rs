@@ -127,10 +127,14 @@ pub(crate) async fn copy_aside(store: &Store, aside: &str, paths: Vec<Path>) -> 
         let to = Path::from(format!("{aside}/{name}"));
         let is_there = there.contains_key(&to);
         async move {
-            if !is_there {
-                patiently(|| async { found(store.objects().copy(&from, &to).await) }).await?;
-            }
-            Ok(())
+            // Stores differ in how they refuse to copy what is absent, so they are not asked to.
+            let copy = || async {
+                if !is_there && size(store, &from).await?.is_some() {
+                    found(store.objects().copy(&from, &to).await)?;
+                }
+                Ok(())
+            };
+            patiently(copy).await
         }
     };
     stream::iter(paths).map(copy).buffer_unordered(PARALLEL).try_collect().await

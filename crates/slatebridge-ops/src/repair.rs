@@ -1,7 +1,7 @@
 //! Making a damaged database whole again, from what it still has.
 
 use futures::future::BoxFuture;
-use slatebridge::image::{UNFINISHED, Wanted};
+use slatebridge::image::{UNFINISHED, Wanted, is_sorted_file};
 use slatebridge::object_store::path::Path;
 use slatebridge::{Config, Result, Store};
 use slatebridge_tables::stored::{SNAPSHOT, blob_key};
@@ -163,7 +163,10 @@ async fn carry_out(
     }
 
     let blobs = plan.tables.iter().flat_map(|(_, blobs)| blobs);
-    place::copy_aside(store, &aside, blobs.chain(&plan.remove).cloned().collect()).await?;
+    // A sorted file that the database now does without would be collected.
+    let damaged = report.damage.iter().map(|finding| Path::from(finding.object.as_str()));
+    let kept = blobs.chain(&plan.remove).cloned().chain(damaged.filter(is_sorted_file));
+    place::copy_aside(store, &aside, kept.collect()).await?;
     place::delete(store, plan.remove).await?;
     if !plan.tables.is_empty() {
         let tables = open_tables(store.clone(), config, false).await?;

@@ -18,6 +18,7 @@ use slatebridge::object_store::{
 };
 
 use super::{Meter, Request};
+use crate::lock;
 
 /// A listing that goes on past this many objects is no poll, however often it is made.
 const LONGEST_POLL: usize = 1000;
@@ -78,6 +79,10 @@ impl Attempt {
         if outcome == FAILED {
             headway.lane(lane).failures += 1;
             return;
+        }
+        if self.path.as_ref() == lock::NAME {
+            self.is_poll = true;
+            return headway.hear(lane, true);
         }
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         self.is_poll = matches!(self.method, "GET" | "HEAD" | "LIST")

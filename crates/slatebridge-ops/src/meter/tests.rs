@@ -1,4 +1,4 @@
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 use slatebridge::object_store::ObjectStoreExt;
 use slatebridge::object_store::memory::InMemory;
 use slatebridge::object_store::path::Path;
@@ -64,6 +64,17 @@ async fn a_full_log_drops_its_oldest_requests() {
     }
     let log = meter.drain();
     assert_eq!((log.dropped, log.requests.len(), &*log.requests[0].path), (3, LOG_CAPACITY, "3"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn keeping_a_lock_is_no_headway() {
+    let meter = Meter::default();
+    let store = store(&meter, Duration::ZERO);
+    let stuck = async {
+        let lock = crate::lock::Lock::take(&store).await?;
+        lock.around(sleep(TIMEOUT * 3).map(Ok)).await
+    };
+    assert_eq!(meter.watch(TIMEOUT, &[&store], stuck).await.unwrap_err().kind(), Kind::TimedOut);
 }
 
 #[tokio::test(start_paused = true)]

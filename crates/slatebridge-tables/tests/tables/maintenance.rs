@@ -85,6 +85,8 @@ async fn the_log_is_trimmed_and_a_process_that_fell_behind_reloads() {
 
     assert!(keys(&place, b"l").await < 4400);
     assert!(keys(&place, b"b").await < 100);
+    // Else a commit may be sent to a position that is gone, and its outcome would be unknown.
+    behind.begin().await.unwrap();
     for unverifiable in [new_key, old_row] {
         assert_fails!(unverifiable.commit().await, Error::SnapshotTooOld, "too old");
     }

@@ -121,10 +121,11 @@ async fn a_rollback_conflicts_with_writers_of_its_tables_and_gets_past_busy_ones
 async fn the_past_of_format_1_is_read_without_an_upgrade_and_rolled_back_to_with_one() {
     let place = stored(1).await;
     let (before, store) = (place.list("").await, place.open().await);
-    let versions = store.versions(9).await.unwrap();
-    let last = versions.iter().rfind(|version| !version.tables.is_empty()).unwrap().version;
+    // The fixture was swept, so its past is one version long.
+    let last = store.versions(9).await.unwrap()[0].version;
     let old = rows(&store.begin_at(At::Version(last - 1)).await.unwrap()).await;
-    assert!(old != stored_rows(&store).await);
+    let swept = store.begin_at(At::Version(last - 2)).await.err().unwrap();
+    assert!(old.len() == 288 && swept.to_string().contains("past retention"), "{swept}");
     assert_eq!((store.retention(), place.list("").await), (None, before));
     store.rollback(At::Version(last - 1)).await.unwrap();
     assert_eq!((store.retention(), stored_rows(&place.open().await).await), (Some(DAY), old));
