@@ -143,6 +143,8 @@ struct Reading {
     end: Option<(u64, Option<&'static str>)>,
     /// Whether an entry is known to lie beyond `end`.
     goes_on: bool,
+    /// Whether a free cell right after `folded` is no sign that nothing followed.
+    may_have_lost_its_end: bool,
     /// The furthest fold that an entry tells of.
     announced: u64,
     survey: Survey,
@@ -150,8 +152,17 @@ struct Reading {
 
 impl Reading {
     fn new(ring: Ring, folded: Mark) -> Self {
-        let (links, survey) = Default::default();
-        Self { ring, folded, links, end: None, goes_on: false, announced: 0, survey }
+        let (links, survey, goes_on, may_have_lost_its_end) = Default::default();
+        Self {
+            ring,
+            folded,
+            links,
+            end: None,
+            goes_on,
+            may_have_lost_its_end,
+            announced: 0,
+            survey,
+        }
     }
 
     fn head(&self) -> Mark {
@@ -221,6 +232,7 @@ impl Reading {
             self.survey.is_cut = self.goes_on || problem != cell::STOPPED;
             self.damaged(end, problem);
         }
+        self.survey.is_cut |= self.may_have_lost_its_end && self.links.is_empty();
         self.survey.mends.extend(beyond.into_iter().map(|position| ring.path(position)));
         Ok(())
     }
@@ -236,6 +248,8 @@ impl Reading {
             Found::Stop => cell::STOPPED,
             Found::Damaged(what) => what,
         };
+        // What took this entry away may have taken the later ones too.
+        self.may_have_lost_its_end = matches!(found, Found::Entry(..) | Found::Free);
         self.damaged(self.folded.position, problem);
         false
     }

@@ -87,8 +87,12 @@ impl Source<'_> {
                 ));
             }
         };
+        let wanted = match point {
+            Point::Checkpoint(name) => format!("`{name}`"),
+            Point::At(_) => "that old".into(),
+        };
         let absent =
-            || Error::new(Code::NotFound, format!("{} has no such checkpoint", self.store));
+            || Error::new(Code::NotFound, format!("{} has no checkpoint {wanted}", self.store));
         self.wanted.checkpoint = Some(found.ok_or_else(absent)?.id);
         Ok(())
     }

@@ -152,7 +152,7 @@ async fn tables_are_restored_at_a_version_and_keys_at_a_checkpoint() {
     compact(&source.store(), &config()).await.unwrap();
     source.back_up(&saved).await.unwrap();
     let named = |name: &str| Some(Point::Checkpoint(name.into()));
-    assert_refused(target.restore(&saved, named("late"), false).await, "no such checkpoint");
+    assert_refused(target.restore(&saved, named("late"), false).await, "no checkpoint `late`");
     target.restore(&saved, named("early"), false).await.unwrap();
     target.assert_sound(kind, &first(4)).await;
 }

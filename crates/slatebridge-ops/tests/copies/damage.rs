@@ -84,9 +84,11 @@ async fn each_object_is_damaged_in_each_way(kind: Content) {
             }
         }
     }
-    for folder in ["manifest", "wal", "compacted", "compactions", "log", "blobs"] {
+    for folder in ["manifest", "wal", "compacted", "compactions", "log", "log snapshot", "blobs"] {
         let place = whole.fork();
-        for name in stored.keys().filter(|name| name.starts_with(&format!("{folder}/"))) {
+        let is_lost =
+            |name: &&String| folder.split(' ').any(|it| name.split('/').next() == Some(it));
+        for name in stored.keys().filter(is_lost) {
             place.set(name, None).await;
         }
         println!("{folder}");
