@@ -118,7 +118,7 @@ async fn a_rollback_conflicts_with_writers_of_its_tables_and_gets_past_busy_ones
 }
 
 #[tokio::test]
-async fn the_past_of_format_1_is_read_without_an_upgrade_and_rolled_back_to_with_one() {
+async fn the_past_of_format_1_is_read_without_an_upgrade_and_rolled_back_to_after_one() {
     let place = stored(1).await;
     let (before, store) = (place.list("").await, place.open().await);
     // The fixture was swept, so its past is one version long.
@@ -127,6 +127,9 @@ async fn the_past_of_format_1_is_read_without_an_upgrade_and_rolled_back_to_with
     let swept = store.begin_at(At::Version(last - 2)).await.err().unwrap();
     assert!(old.len() == 288 && swept.to_string().contains("past retention"), "{swept}");
     assert_eq!((store.retention(), place.list("").await), (None, before));
+    let txn = store.begin().await.unwrap();
+    txn.drop_table(t(&txn)).unwrap();
+    txn.commit().await.unwrap();
     store.rollback(At::Version(last - 1)).await.unwrap();
     assert_eq!((store.retention(), stored_rows(&place.open().await).await), (Some(DAY), old));
 }
