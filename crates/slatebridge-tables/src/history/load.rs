@@ -67,6 +67,8 @@ impl History {
                 ));
             }
         }
+        // If the log has moved on, reading it needs the follower again.
+        drop(follower);
         match self.has_log() {
             true => self.read_log(None).await?,
             false => self.note_checked(asked),

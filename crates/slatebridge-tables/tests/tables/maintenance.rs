@@ -6,7 +6,7 @@ use slatebridge::Config;
 use slatebridge::object_store::ObjectStoreExt;
 use slatebridge_tables::*;
 
-use crate::faulty_store::Fault;
+use crate::faulty_store::{Fault, Faults, PATIENCE};
 use crate::support::*;
 
 /// Collects whatever is unreferenced, however young.
@@ -52,6 +52,25 @@ async fn an_idle_process_sees_commits_that_have_left_the_ring_with_or_without_a_
         assert_eq!(stored_rows(&idle).await, [(1, 200), (3, 0), (2, 0)]);
         assert!(place.list("log").await.len() <= 65);
     }
+}
+
+#[tokio::test]
+async fn an_open_without_a_snapshot_catches_up_with_a_log_that_laps_it() {
+    let (place, faults) = (Place::small().await, Faults::default());
+    let writer = place.open_small(Options::default()).await.0;
+    place.objects.delete(&"snapshot".into()).await.unwrap();
+    faults.inject(Fault::Stall, |request| request.path.starts_with("log/"));
+    let lap = async {
+        eventually(async || faults.hits() > 0).await;
+        bump(&writer, 200).await;
+        writer.close().await.unwrap();
+        place.objects.delete(&"snapshot".into()).await.unwrap();
+        faults.heal();
+    };
+    let log = slatebridge_log::Options { ring: 64, ..Default::default() };
+    let open = TableStore::open_with(faults.wrap(place.store()), &place.config, read_only(), log);
+    let (opened, ()) = tokio::join!(tokio::time::timeout(PATIENCE, open), lap);
+    assert_eq!(stored_rows(&opened.unwrap().unwrap()).await, [(1, 200)]);
 }
 
 #[tokio::test]
