@@ -45,11 +45,12 @@ pub async fn run(world: &Arc<World>) {
     };
     let audit = async {
         sleep(Duration::from_millis(world.number(0..10_000))).await;
-        run.audit().await;
+        run.audit(true).await;
     };
     futures::join!(processes, run.live_in_format_1(), audit);
     let is_swept = run.finish().await;
-    let needed = run.audit().await;
+    // The snapshot has copies of blobs, so with it the audit would not ask for all that it needs.
+    let needed = run.audit(!is_swept).await;
     for object in world.bucket.lock().list(&"blobs".into()) {
         let is_needed = needed.contains(&format!("GET {}", object.location));
         require!(
@@ -210,13 +211,13 @@ impl Run {
     /// Opens a copy of the bucket as it is at one instant. With or without `snapshot`, it must
     /// hold every commit: what has left the ring is in SlateDB, and so is every blob.
     /// Returns the requests that reading it all took.
-    async fn audit(&self) -> Vec<String> {
+    async fn audit(&self, may_keep_snapshot: bool) -> Vec<String> {
         let (mut copy, promised) =
             (self.world.bucket.lock().clone(), self.world.ledger.lock().promised());
         if self.world.ledger.lock().acknowledged() == 0 {
             return Vec::new();
         }
-        if self.world.chance(0.7) {
+        if self.world.chance(0.7) || !may_keep_snapshot {
             copy.delete(&"snapshot".into());
         }
         let client = Client::of_copy(&self.world, copy);
