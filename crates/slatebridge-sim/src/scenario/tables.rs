@@ -1,10 +1,12 @@
 //! Whole table stores: the log, commits, folds into SlateDB, sweeps, and the migration.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
+use slatebridge::object_store::path::Path;
 use slatebridge::{Code, Config, Kind};
 use slatebridge_tables::{Error, Fate, Options, Outcome, Result, TableStore, Token, Transaction};
 use tokio::time::{Instant, sleep, timeout};
@@ -45,14 +47,13 @@ pub async fn run(world: &Arc<World>) {
     };
     let audit = async {
         sleep(Duration::from_millis(world.number(0..10_000))).await;
-        run.audit(true).await;
+        run.audit().await;
     };
     futures::join!(processes, run.live_in_format_1(), audit);
     let is_swept = run.finish().await;
-    // The snapshot has copies of blobs, so with it the audit would not ask for all that it needs.
-    let needed = run.audit(!is_swept).await;
+    let needed = run.audit().await;
     for object in world.bucket.lock().list(&"blobs".into()) {
-        let is_needed = needed.contains(&format!("GET {}", object.location));
+        let is_needed = needed.contains(&object.location);
         require!(
             is_needed || !is_swept,
             "{} is garbage, and outlasts every sweep",
@@ -210,25 +211,35 @@ impl Run {
 
     /// Opens a copy of the bucket as it is at one instant. With or without `snapshot`, it must
     /// hold every commit: what has left the ring is in SlateDB, and so is every blob.
-    /// Returns the requests that reading it all took.
-    async fn audit(&self, may_keep_snapshot: bool) -> Vec<String> {
+    /// Returns the objects that the newest version refers to.
+    async fn audit(&self) -> BTreeSet<Path> {
         let (mut copy, promised) =
             (self.world.bucket.lock().clone(), self.world.ledger.lock().promised());
         if self.world.ledger.lock().acknowledged() == 0 {
-            return Vec::new();
+            return BTreeSet::new();
         }
-        if self.world.chance(0.7) || !may_keep_snapshot {
+        if self.world.chance(0.7) {
             copy.delete(&"snapshot".into());
         }
         let client = Client::of_copy(&self.world, copy);
         let audit = async {
             let store = self.open(&client).await?;
             let contents = workload::read(&store.begin().await?, &self.intents).await?;
-            store.close().await.map(|()| contents)
+            let (requests, needed) = (client.take_requests(), store.needed().await?.current);
+            store.close().await.map(|()| (contents, requests, needed))
         };
-        let contents = audit.await.unwrap_or_else(|error| fail(format_args!("the audit: {error}")));
+        let (contents, requests, needed) =
+            audit.await.unwrap_or_else(|error| fail(format_args!("the audit: {error}")));
         self.world.ledger.lock().observe(&contents.journal, promised);
-        client.take_requests()
+        // A backup copies just these. Reading shows fewer, as an empty table's blobs are not read.
+        for request in requests {
+            let blob = request.strip_prefix("GET ").filter(|path| path.starts_with("blobs/"));
+            require!(
+                blob.is_none_or(|blob| needed.contains(&blob.into())),
+                "{request} is unlisted"
+            );
+        }
+        needed
     }
 
     /// With no faults and no rivals, everything can be settled, and commits are cheap.
