@@ -30,13 +30,13 @@ objects: $(BUILD)/extension.o
 # checksum of them and is rewritten only when it changes, so a fresh clone, with its new times, still builds warm.
 $(BUILD)/extension.cpp: FORCE
 	@mkdir -p $(BUILD)
-	@{ printf '#include "%s"\n' $(sort $(wildcard cpp/*.cpp)); \
-	   echo "// $(FLAGS) $$({ cat $(sort $(wildcard cpp/*.* cpp/compat/*)) Makefile exports.map footer.sh; $(CXX) --version; } | sha256sum)"; } >$@.new
+	@{ printf '#include "%s"\n' $(sort $(wildcard cpp/*.cpp cpp/*/*.cpp)); \
+	   echo "// $(FLAGS) $$({ cat $(sort $(wildcard cpp/*.* cpp/*/*)) Makefile exports.map footer.sh; $(CXX) --version; } | sha256sum)"; } >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 $(BUILD)/extension.o: $(BUILD)/extension.cpp
 	@echo "Compiling the C++ of the DuckDB extension" >&2
-	$(CXX) $(FLAGS) -I. -c $< -o $@
+	$(CXX) $(FLAGS) -I. -Icpp -c $< -o $@
 
 # DuckDB's CLI exports no symbols, so the extension takes them from a DuckDB of the same version. The host may
 # have the file mapped, so the new one replaces it and never overwrites it.

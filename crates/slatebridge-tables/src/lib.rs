@@ -22,9 +22,9 @@ mod format1;
 #[doc(hidden)]
 pub mod fuzzing;
 mod history;
+mod keys;
 mod maintenance;
 mod operate;
-mod primary_key;
 mod rowset;
 mod scan;
 mod segment;
@@ -32,6 +32,8 @@ mod store;
 mod transaction;
 
 pub use catalog::layout::{ColumnDef, TableDef};
+pub use catalog::object::{Object, ObjectKind, ObjectName};
+pub use catalog::rules::{ForeignKey, Rules};
 pub use catalog::table::{TableId, TableInfo};
 /// The earlier name of [`Interpretation`].
 pub use column::Interpretation as Order;

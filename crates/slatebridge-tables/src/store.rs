@@ -14,6 +14,7 @@ use crate::environment::{Environment, millis};
 use crate::format1::{self, Purpose};
 use crate::history::{Cache, History};
 use crate::maintenance::FoldRunner;
+use crate::transaction::Counters;
 use crate::{Error, Result, Transaction};
 
 /// SlateDB's own cache needs room for its indexes, however small the limit.
@@ -62,6 +63,7 @@ struct Inner {
     /// Absent when read-only.
     writing: Option<(Queue, FoldRunner)>,
     max_staleness: Duration,
+    counters: Counters,
     _inspecting: AbortOnDropHandle<()>,
 }
 
@@ -139,6 +141,7 @@ impl TableStore {
             history,
             writing,
             max_staleness: options.max_staleness,
+            counters: Counters::default(),
             _inspecting: inspecting,
         })))
     }
@@ -247,6 +250,10 @@ impl TableStore {
 
     pub(crate) fn history(&self) -> &Arc<History> {
         &self.0.history
+    }
+
+    pub(crate) fn counters(&self) -> &Counters {
+        &self.0.counters
     }
 
     pub(crate) fn queue(&self) -> Result<&Queue> {

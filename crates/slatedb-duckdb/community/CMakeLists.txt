@@ -7,9 +7,10 @@ add_custom_target(slatedb_rust
   BYPRODUCTS ${rust_library}
   VERBATIM)
 
-file(GLOB sources ${crate}/cpp/*.cpp)
+file(GLOB_RECURSE sources ${crate}/cpp/*.cpp)
 build_loadable_extension(slatedb "" ${sources})
 set_target_properties(slatedb_loadable_extension PROPERTIES CXX_STANDARD 17 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(slatedb_loadable_extension PRIVATE ${crate}/cpp)
 add_dependencies(slatedb_loadable_extension slatedb_rust)
 target_link_libraries(slatedb_loadable_extension ${rust_library} pthread dl m
   -Wl,--version-script=${crate}/exports.map,-z,nodelete)

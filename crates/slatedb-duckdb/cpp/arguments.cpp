@@ -1,6 +1,6 @@
 #include "arguments.hpp"
 
-#include "catalog.hpp"
+#include "catalog/catalog.hpp"
 
 #include "duckdb/common/file_system.hpp"
 #include "duckdb/main/config.hpp"

@@ -1,9 +1,9 @@
 #include "extension.hpp"
 
-#include "connection_state.hpp"
-#include "file_guard.hpp"
+#include "ducklake/connection_state.hpp"
+#include "ducklake/file_guard.hpp"
+#include "exec/scan.hpp"
 #include "request_log.hpp"
-#include "scan.hpp"
 
 extern "C" {
 
@@ -14,6 +14,8 @@ DUCKDB_CPP_EXTENSION_ENTRY(slatedb, loader) {
 	slatedb::FileGuard::Register(db);
 	slatedb::RegisterReadWriteHint(db);
 	slatedb::RegisterStorage(db);
+	slatedb::RegisterVacuum(db);
+	slatedb::RegisterSequenceFunctions(loader);
 	slatedb::RequestLogging::Register(db);
 	slatedb::RegisterOperations(loader);
 	loader.RegisterFunction(slatedb::ScanFunction());

@@ -9,6 +9,8 @@ namespace slatedb {
 
 void RegisterStorage(DatabaseInstance &db);
 void RegisterReadWriteHint(DatabaseInstance &db);
+void RegisterVacuum(DatabaseInstance &db);
+void RegisterSequenceFunctions(ExtensionLoader &loader);
 void RegisterOperations(ExtensionLoader &loader);
 ScalarFunction CommitOutcomeFunction();
 

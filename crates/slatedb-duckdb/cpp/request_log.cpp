@@ -1,6 +1,6 @@
 #include "request_log.hpp"
 
-#include "catalog.hpp"
+#include "catalog/catalog.hpp"
 
 #include "duckdb/logging/log_manager.hpp"
 #include "duckdb/logging/log_type.hpp"

@@ -27,7 +27,7 @@ typedef struct slate_error slate_error;
 typedef enum {
 	SLATE_OK,
 	SLATE_CATALOG,    /* a name is missing or taken */
-	SLATE_CONSTRAINT, /* NOT NULL, or a duplicate key */
+	SLATE_CONSTRAINT, /* NOT NULL, a duplicate key, or a foreign key */
 	SLATE_CONFLICT,   /* a commit lost a race: it did not land, and trying again is right */
 	SLATE_INVALID,
 	SLATE_IO,
@@ -94,12 +94,45 @@ typedef struct {
 	slate_positions key;
 } slate_table_def;
 
+typedef enum {
+	SLATE_TABLE,
+	SLATE_VIEW,
+	SLATE_FUNCTION,
+	SLATE_TABLE_FUNCTION,
+	SLATE_TYPE,
+	SLATE_SEQUENCE,
+	SLATE_INDEX
+} slate_kind;
+
 typedef struct {
+	slate_text schema;
+	slate_kind kind;
+	slate_text name;
+} slate_name;
+typedef SLATE_SLICE(slate_name) slate_names;
+
+typedef struct {
+	slate_name name;
 	uint64_t id;
-	uint64_t revision; /* names one definition of one table */
-	uint64_t rows;
-	const slate_table_def *definition;
-} slate_table;
+	uint64_t revision;            /* names one definition of one entry */
+	uint64_t drawn;               /* how many numbers of a sequence are taken */
+	slate_text description;       /* any bytes; a table may have none */
+	const slate_table_def *table; /* or NULL */
+} slate_entry;
+
+typedef struct {
+	slate_positions columns;
+	slate_text table; /* empty for the table itself */
+	slate_positions key;
+} slate_foreign_key;
+
+typedef struct {
+	slate_positions primary_key;
+	SLATE_SLICE(slate_positions) unique;
+	SLATE_SLICE(slate_foreign_key) foreign_keys;
+	slate_names uses;
+	slate_text description;
+} slate_rules;
 
 typedef enum {
 	SLATE_EQ,
@@ -244,11 +277,28 @@ slate_status slate_schemas(const slate_txn *txn, const slate_text *name, slate_v
 slate_status slate_schema_create(const slate_txn *txn, slate_text name, slate_error **error);
 slate_status slate_schema_drop(const slate_txn *txn, slate_text name, bool cascade, slate_error **error);
 
-/* Visits a slate_table for the table called `name`, or with NULL for each of the schema. */
-slate_status slate_tables(const slate_txn *txn, slate_text schema, const slate_text *name, slate_visitor out,
-                          slate_error **error);
+/* Visits a slate_entry for the one called `name`, or with NULL for each of the schema. Tables and views come together. */
+slate_status slate_entries(const slate_txn *txn, slate_text schema, slate_kind kind, const slate_text *name,
+                           slate_visitor out, slate_error **error);
+slate_status slate_has_functions(const slate_txn *txn, bool *out, slate_error **error);
+/* Visits a slate_name for each entry that depends on this one. */
+slate_status slate_users(const slate_txn *txn, slate_name name, slate_visitor out, slate_error **error);
+
+/* Creates or redefines an entry that is no table. */
+slate_status slate_object_put(const slate_txn *txn, slate_name name, slate_text description, slate_names uses,
+                              slate_error **error);
+slate_status slate_object_drop(const slate_txn *txn, slate_name name, slate_error **error);
+slate_status slate_sequence_draw(const slate_txn *txn, slate_name name, uint64_t count, uint64_t *first,
+                                 slate_error **error);
+/* One more than the last number that this transaction, or else this attach, has drawn. 0 for none. */
+slate_status slate_sequence_last(const slate_txn *txn, slate_name name, uint64_t *out, slate_error **error);
+
 slate_status slate_table_rows(const slate_txn *txn, uint64_t table, uint64_t *out, slate_error **error);
-slate_status slate_table_create(const slate_txn *txn, const slate_table_def *definition, slate_error **error);
+slate_status slate_table_create(const slate_txn *txn, const slate_table_def *definition, uint64_t *out,
+                                slate_error **error);
+/* Every other change to a table's definition empties its description, so this follows them. */
+slate_status slate_table_set_rules(const slate_txn *txn, uint64_t table, const slate_rules *rules, slate_probe probe,
+                                   slate_error **error);
 slate_status slate_table_drop(const slate_txn *txn, uint64_t table, slate_error **error);
 slate_status slate_table_rename(const slate_txn *txn, uint64_t table, slate_text name, slate_error **error);
 
@@ -256,6 +306,11 @@ slate_status slate_table_rename(const slate_txn *txn, uint64_t table, slate_text
 slate_status slate_column_add(const slate_txn *txn, uint64_t table, const slate_column_def *column,
                               const slate_column *fill, slate_error **error);
 slate_status slate_column_drop(const slate_txn *txn, uint64_t table, size_t column, slate_error **error);
+/* The new column is NULL in every row. */
+slate_status slate_column_replace(const slate_txn *txn, uint64_t table, size_t position, const slate_column_def *column,
+                                  slate_error **error);
+slate_status slate_column_set_type(const slate_txn *txn, uint64_t table, size_t column, slate_text type,
+                                   slate_error **error);
 slate_status slate_column_rename(const slate_txn *txn, uint64_t table, size_t column, slate_text name,
                                  slate_error **error);
 slate_status slate_column_set_default(const slate_txn *txn, uint64_t table, size_t column, slate_text default_value,
@@ -274,10 +329,11 @@ slate_status slate_update(const slate_txn *txn, uint64_t table, slate_row_ids ro
 slate_status slate_delete(const slate_txn *txn, uint64_t table, slate_row_ids row_ids, slate_probe probe,
                           uint64_t *changed, slate_error **error);
 
-/* The scan sees the transaction's writes up to this call. Its rows pass every filter, and come in `*parts` parts. */
+/* The scan sees the transaction's writes up to this call. Its rows pass every filter, are among `only` unless that is
+ * NULL, and come in `*parts` parts. */
 slate_status slate_scan_open(const slate_txn *txn, uint64_t table, slate_positions columns, bool row_ids,
-                             slate_filters filters, slate_probe probe, slate_scan **out, size_t *parts,
-                             slate_error **error);
+                             slate_filters filters, const slate_row_ids *only, slate_probe probe, slate_scan **out,
+                             size_t *parts, slate_error **error);
 /* Visits a slate_rows. */
 slate_status slate_scan_read(const slate_scan *scan, size_t part, slate_probe probe, slate_visitor out,
                              slate_error **error);

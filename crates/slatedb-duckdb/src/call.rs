@@ -133,8 +133,12 @@ macro_rules! visitable {
     )*};
 }
 use crate::{answer::RowView, operate::OperationView};
-use crate::{catalog::TableView, column::ColumnView, rows::RowsView};
-visitable!(Text, TableView, ColumnView, RowsView, RowView, OperationView);
+use crate::{
+    column::ColumnView,
+    entries::{EntryView, NameView},
+    rows::RowsView,
+};
+visitable!(Text, EntryView, NameView, ColumnView, RowsView, RowView, OperationView);
 
 #[unsafe(no_mangle)]
 extern "C" fn slate_error_message(failure: Shared<'_, Failure>) -> Text<'_> {

@@ -1,8 +1,8 @@
-//! Schemas, tables and columns: listing them, and DDL.
+//! Schemas, tables and columns.
 
 use slatebridge_ffi::Probe;
 use slatebridge_ffi::ptr::{Out, Shared, Slice};
-use slatebridge_tables::{ColumnDef, TableDef, TableId, TableInfo};
+use slatebridge_tables::{ColumnDef, TableDef, TableId};
 
 use crate::call::{Failure, FailureOut, Result, Status, Text, Visitor, text, wait};
 use crate::column::ColumnView;
@@ -18,19 +18,11 @@ struct ColumnDefView<'a> {
 }
 
 #[repr(C)]
-struct TableDefView<'a> {
+pub(crate) struct TableDefView<'a> {
     schema: Text<'a>,
     name: Text<'a>,
     columns: Slice<'a, ColumnDefView<'a>>,
     key: Slice<'a, usize>,
-}
-
-#[repr(C)]
-pub(crate) struct TableView<'a> {
-    id: u64,
-    revision: u64,
-    rows: u64,
-    definition: &'a TableDefView<'a>,
 }
 
 fn to_default(default: &Text) -> Result<Option<String>> {
@@ -61,8 +53,8 @@ impl TableDefView<'_> {
     }
 }
 
-fn visit_table(table: &TableInfo, out: &Visitor<TableView>) {
-    let columns = table.def.columns.iter().map(|column| ColumnDefView {
+pub(crate) fn with_view(def: &TableDef, visit: impl FnOnce(&TableDefView)) {
+    let columns = def.columns.iter().map(|column| ColumnDefView {
         name: text(&column.name),
         host_type: text(&column.host_type),
         default: text(column.default.as_deref().unwrap_or_default()),
@@ -70,17 +62,11 @@ fn visit_table(table: &TableInfo, out: &Visitor<TableView>) {
         shape: None,
     });
     let columns: Vec<_> = columns.collect();
-    let definition = &TableDefView {
-        schema: text(&table.def.schema),
-        name: text(&table.def.name),
+    visit(&TableDefView {
+        schema: text(&def.schema),
+        name: text(&def.name),
         columns: columns.as_slice().into(),
-        key: table.def.primary_key.as_slice().into(),
-    };
-    out.visit(&TableView {
-        id: table.id.0,
-        revision: table.revision,
-        rows: table.rows,
-        definition,
+        key: def.primary_key.as_slice().into(),
     });
 }
 
@@ -117,25 +103,6 @@ extern "C" fn slate_schema_drop(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn slate_tables(
-    txn: Txn,
-    schema: Text,
-    name: Option<&Text>,
-    out: Visitor<TableView>,
-    failure: FailureOut,
-) -> Status {
-    with_txn(txn, failure, |txn, _| {
-        let schema = schema.text("schema")?;
-        let tables = match name {
-            Some(name) => Vec::from_iter(txn.table(schema, name.text("table name")?)),
-            None => txn.tables(schema),
-        };
-        tables.iter().for_each(|table| visit_table(table, &out));
-        Ok(())
-    })
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn slate_table_rows(txn: Txn, table: u64, out: Out<u64>, failure: FailureOut) -> Status {
     with_txn(txn, failure, |txn, _| {
         let table = txn.table_by_id(TableId(table));
@@ -148,10 +115,11 @@ extern "C" fn slate_table_rows(txn: Txn, table: u64, out: Out<u64>, failure: Fai
 extern "C" fn slate_table_create(
     txn: Txn,
     def: Shared<TableDefView>,
+    out: Out<u64>,
     failure: FailureOut,
 ) -> Status {
     with_txn(txn, failure, |txn, _| {
-        txn.create_table(def.get("definition")?.to_def()?)?;
+        *out.cleared("out")? = txn.create_table(def.get("definition")?.to_def()?)?.id.0;
         Ok(())
     })
 }
@@ -188,6 +156,32 @@ extern "C" fn slate_column_drop(
     failure: FailureOut,
 ) -> Status {
     with_txn(txn, failure, |txn, _| Ok(txn.drop_column(TableId(table), column)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_column_replace(
+    txn: Txn,
+    table: u64,
+    position: usize,
+    column: Shared<ColumnDefView>,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        Ok(txn.replace_column(TableId(table), position, column.get("column")?.to_def()?)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn slate_column_set_type(
+    txn: Txn,
+    table: u64,
+    column: usize,
+    host_type: Text,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        Ok(txn.set_host_type(TableId(table), column, host_type.text("type")?)?)
+    })
 }
 
 #[unsafe(no_mangle)]

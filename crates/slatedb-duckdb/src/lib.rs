@@ -10,6 +10,7 @@ mod attach;
 mod call;
 mod catalog;
 mod column;
+mod entries;
 mod location;
 mod lookup;
 mod operate;

@@ -145,6 +145,7 @@ extern "C" fn slate_scan_open(
     columns: Slice<usize>,
     row_ids: bool,
     filters: Slice<FilterView>,
+    only: Option<&Slice<u64>>,
     probe: Probe,
     out: Out<Owned<Handle<Scan>>>,
     parts: Out<usize>,
@@ -158,7 +159,10 @@ extern "C" fn slate_scan_open(
             filters: filters.collect::<Result<_>>()?,
             row_ids,
         };
-        let scan = wait(runtime, probe, txn.scan(TableId(table), request))?;
+        let mut scan = wait(runtime, probe, txn.scan(TableId(table), request))?;
+        if let Some(row_ids) = only {
+            scan = scan.only(row_ids.get("row ids")?);
+        }
         *parts.cleared("parts")? = scan.parts();
         *out = Owned::new(Handle::new(scan, runtime.clone()));
         Ok(())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::rules::Rules;
 use crate::column::{Column, Shape};
 use crate::{Error, Result};
 
@@ -54,6 +55,7 @@ pub(crate) struct Layout {
     pub(crate) slots: Vec<Slot>,
     pub(crate) next_id: u32,
     pub(crate) revision: u64,
+    pub(crate) rules: Arc<Rules>,
 }
 
 /// What it takes to read one column from any segment.
@@ -75,6 +77,7 @@ impl Layout {
             slots: (0..next_id).map(|id| Slot { id, fill: None }).collect(),
             next_id,
             revision,
+            rules: Arc::default(),
         };
         layout.check()?;
         Ok(layout)
@@ -87,6 +90,7 @@ impl Layout {
         change: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<Self> {
         let mut layout = self.clone();
+        Arc::make_mut(&mut layout.rules).description.clear();
         change(&mut layout)?;
         layout.revision = revision;
         layout.check()?;
@@ -125,7 +129,7 @@ impl Layout {
                 )));
             }
         }
-        Ok(())
+        self.check_rules()
     }
 
     /// Another thread of the transaction may alter a table while a write checks its rows.
@@ -183,18 +187,28 @@ impl Layout {
     }
 
     pub(crate) fn drop_column(&mut self, position: usize) -> Result<()> {
+        self.check_unconstrained(position)?;
+        Arc::make_mut(&mut self.def).columns.remove(position);
+        self.slots.remove(position);
+        self.close_gap(position);
+        Ok(())
+    }
+
+    pub(crate) fn replace_column(&mut self, position: usize, column: ColumnDef) -> Result<()> {
+        self.check_unconstrained(position)?;
+        *self.column_mut(position)? = column;
+        self.slots[position] = Slot { id: self.next_id, fill: None };
+        self.next_id += 1;
+        Ok(())
+    }
+
+    fn check_unconstrained(&self, position: usize) -> Result<()> {
         let name = &self.column(position)?.name;
-        if self.def.primary_key.contains(&position) {
+        if self.constrained().any(|&column| column == position) {
             return Err(Error::invalid(format!(
                 "column \"{name}\" cannot be dropped: it is part of the table's key"
             )));
         }
-        let def = Arc::make_mut(&mut self.def);
-        def.columns.remove(position);
-        for key in def.primary_key.iter_mut().filter(|key| **key > position) {
-            *key -= 1;
-        }
-        self.slots.remove(position);
         Ok(())
     }
 

@@ -2,7 +2,9 @@
 
 pub(crate) mod horizon;
 pub(crate) mod layout;
+pub(crate) mod object;
 pub(crate) mod record;
+pub(crate) mod rules;
 pub(crate) mod table;
 
 use std::collections::BTreeMap;
@@ -13,6 +15,7 @@ use uuid::Uuid;
 
 use crate::catalog::horizon::Horizon;
 use crate::catalog::layout::TableDef;
+use crate::catalog::object::{Object, ObjectName};
 use crate::catalog::record::{Change, Garbage, Record};
 use crate::catalog::table::{Table, TableId};
 use crate::format::{self, Stored, v1};
@@ -33,6 +36,8 @@ pub(crate) struct Catalog {
     /// From the lower-case name to the name as it was given.
     pub(crate) schemas: Arc<BTreeMap<String, String>>,
     pub(crate) tables: BTreeMap<TableId, Arc<Table>>,
+    /// By their names in lower case.
+    pub(crate) objects: Arc<BTreeMap<ObjectName, Arc<Object>>>,
     /// By lower-case schema and table name. Keys are shared, since each definition copies the map.
     #[serde(skip)]
     names: Arc<BTreeMap<Arc<(String, String)>, TableId>>,
@@ -56,6 +61,7 @@ impl Default for Catalog {
             retention: 0,
             schemas: Arc::new([(DEFAULT_SCHEMA.into(), DEFAULT_SCHEMA.into())].into()),
             tables: BTreeMap::new(),
+            objects: Arc::default(),
             names: Arc::default(),
         }
     }
@@ -95,6 +101,10 @@ impl Catalog {
             .collect()
     }
 
+    pub(crate) fn is_empty(&self, schema: &str) -> bool {
+        self.tables_in(schema).is_empty() && self.objects_in(schema).next().is_none()
+    }
+
     pub(crate) fn table(&self, id: TableId) -> Result<&Arc<Table>> {
         self.tables.get(&id).ok_or_else(dropped)
     }
@@ -131,6 +141,7 @@ impl Catalog {
     /// Adds or replaces a table, unless its name is another's.
     pub(crate) fn put_table(&mut self, id: TableId, table: Table) -> Result<()> {
         self.schema(&table.layout.def.schema)?;
+        self.check_sole_relation(&table.layout.object_name())?;
         let name = name_of(&table.layout.def);
         if self.names.get(&name).is_some_and(|&owner| owner != id) {
             return Err(name_taken(&table));
@@ -171,7 +182,11 @@ impl Catalog {
     ) -> Result<()> {
         let version = self.version.saturating_add(1);
         (self.version, self.token) = (version, token);
+        let mut given_up = Vec::new();
         for change in changes {
+            if let Change::AlterTable(id, _) | Change::DropTable(id) = change {
+                given_up.extend(self.tables.get(id).map(|table| table.layout.object_name()));
+            }
             match change {
                 Change::CreateSchema(name) => self.create_schema(name)?,
                 Change::DropSchema(name) => self.drop_schema(name)?,
@@ -201,6 +216,12 @@ impl Catalog {
                     self.tables.insert(*id, Arc::new(table));
                 }
                 Change::Note(_) => {}
+                Change::PutObject(object) => self.put_object(object.clone()),
+                Change::DropObject(name) => {
+                    self.remove_object(name)?;
+                    given_up.push(name.clone());
+                }
+                Change::Draw(name, numbers) => self.draw(name, numbers.span().end)?,
             }
         }
         let drops = |change| matches!(change, &Change::DropTable(_) | &Change::RemoveTable(_));
@@ -214,13 +235,22 @@ impl Catalog {
                 | Change::PutTable(id, _) => {
                     self.index(*id)?;
                 }
-                Change::DropSchema(name) if !self.tables_in(name).is_empty() => {
+                Change::DropSchema(name) if !self.is_empty(name) => {
                     self.schema(name)?;
                 }
                 _ => {}
             }
         }
-        Ok(())
+        for change in changes {
+            match change {
+                Change::CreateTable(_, layout) | Change::AlterTable(_, layout) => {
+                    self.check_place(&layout.object_name(), &layout.uses())?;
+                }
+                Change::PutObject(object) => self.check_place(&object.name, &object.uses)?,
+                _ => {}
+            }
+        }
+        given_up.iter().try_for_each(|name| self.check_gone(name))
     }
 
     /// Applies the stored record of the next version.

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use crate::Result;
 use crate::catalog::horizon::Sweep;
 use crate::catalog::layout::Layout;
+use crate::catalog::object::{Object, ObjectName};
 use crate::catalog::table::{Patch, Table, TableId};
 use crate::format::{self, BlobId, Stored, v1};
 use crate::rowset::RowSet;
@@ -42,6 +43,11 @@ pub(crate) enum Change {
     PutTable(TableId, Arc<Table>),
     /// Tells people what the commit was for.
     Note(String),
+    /// Adds an object, or replaces the one of its name.
+    PutObject(Arc<Object>),
+    DropObject(ObjectName),
+    /// Takes numbers of a sequence.
+    Draw(ObjectName, RowSet),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -117,7 +123,7 @@ impl Change {
     }
 
     pub(crate) fn is_definition(&self) -> bool {
-        use Change::{Merge, Note, Retention, Sweep, Write};
-        !matches!(self, Write(..) | Merge(..) | Sweep(_) | Retention(_) | Note(_))
+        use Change::{Draw, Merge, Note, Retention, Sweep, Write};
+        !matches!(self, Write(..) | Merge(..) | Sweep(_) | Retention(_) | Note(_) | Draw(..))
     }
 }

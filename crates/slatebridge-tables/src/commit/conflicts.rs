@@ -6,13 +6,15 @@ use std::sync::{Arc, OnceLock};
 use super::Proposal;
 use crate::catalog::Catalog;
 use crate::catalog::layout::Layout;
+use crate::catalog::object::{Object, ObjectKind, ObjectName};
 use crate::catalog::record::{Change, RowChanges};
 use crate::catalog::table::{Table, TableId};
 use crate::history::History;
-use crate::primary_key::Keys;
+use crate::keys::Keys;
 use crate::rowset::RowSet;
 use crate::scan::TableVersion;
 use crate::segment::Frame;
+use crate::transaction::Draft;
 use crate::{Error, Result};
 
 pub(super) fn conflict(what: impl std::fmt::Display) -> Error {
@@ -29,35 +31,55 @@ pub(super) struct Claim {
     rows: RowSet,
     /// The rows that bring in keys.
     keyed: Vec<Frame>,
-    keys: OnceLock<Keys>,
+    /// For each unique key of the table.
+    keys: OnceLock<Vec<Keys>>,
 }
 
-/// A schema that a change creates or drops, or the name that it gives a table.
+/// The numbers that a transaction took of a sequence that existed before it.
+pub(super) struct Drawn {
+    sequence: Arc<Object>,
+    numbers: RowSet,
+}
+
+/// A schema that a change creates or drops, or the name that it gives to or takes from
+/// a table or an object.
 struct Name<'a> {
     schema: &'a str,
-    table: Option<&'a str>,
+    entry: Option<(ObjectKind, &'a str)>,
 }
 
 impl<'a> Name<'a> {
     fn of(change: &'a Change) -> Option<Self> {
         match change {
             Change::CreateSchema(schema) | Change::DropSchema(schema) => {
-                Some(Self { schema, table: None })
+                Some(Self { schema, entry: None })
             }
             Change::CreateTable(_, layout) | Change::AlterTable(_, layout) => {
-                Some(Self { schema: &layout.def.schema, table: Some(&layout.def.name) })
+                Some(Self::in_schema(&layout.def.schema, ObjectKind::Table, &layout.def.name))
             }
             Change::PutTable(_, table) => {
                 let def = &table.layout.def;
-                Some(Self { schema: &def.schema, table: Some(&def.name) })
+                Some(Self::in_schema(&def.schema, ObjectKind::Table, &def.name))
             }
+            Change::PutObject(object) => Some(Self::of_object(&object.name)),
+            Change::DropObject(name) => Some(Self::of_object(name)),
             _ => None,
         }
     }
 
+    fn of_object(name: &'a ObjectName) -> Self {
+        Self::in_schema(&name.schema, name.kind, &name.name)
+    }
+
+    fn in_schema(schema: &'a str, kind: ObjectKind, name: &'a str) -> Self {
+        let kind = if kind == ObjectKind::View { ObjectKind::Table } else { kind };
+        Self { schema, entry: Some((kind, name)) }
+    }
+
     fn clashes_with(&self, other: &Self) -> bool {
+        let entries = self.entry.zip(other.entry);
         self.schema.eq_ignore_ascii_case(other.schema)
-            && self.table.zip(other.table).is_none_or(|(a, b)| a.eq_ignore_ascii_case(b))
+            && entries.is_none_or(|(a, b)| a.0 == b.0 && a.1.eq_ignore_ascii_case(b.1))
     }
 }
 
@@ -86,6 +108,12 @@ impl Proposal {
                 last = last.max(table.written);
             }
         }
+        for drawn in &self.draws {
+            if drawn.may_be_taken(head)? {
+                last = head.version;
+            }
+        }
+        self.references.check(history, base, head).await?;
 
         let mut next = base + 1;
         while next <= last {
@@ -93,6 +121,7 @@ impl Proposal {
             next += page.len() as u64;
             for record in &page {
                 self.check_names(&record.changes)?;
+                self.check_draws(&record.changes)?;
                 for change in record.changes.iter() {
                     if let Change::Write(id, write) = change
                         && let Some(claim) = raced.iter().find(|claim| claim.table == *id)
@@ -123,19 +152,36 @@ impl Proposal {
         }
         let clash = |ours: &Name| theirs.iter().any(|theirs| ours.clashes_with(theirs));
         match self.changes.iter().filter_map(Name::of).find(clash) {
-            Some(Name { schema, table: None }) => {
+            Some(Name { schema, entry: None }) => {
                 Err(conflict(format_args!("schema \"{schema}\" was changed")))
             }
-            Some(Name { schema, table: Some(table) }) => Err(conflict(format_args!(
-                "the name \"{schema}\".\"{table}\" was taken, or its schema was changed"
+            Some(Name { schema, entry: Some((_, name)) }) => Err(conflict(format_args!(
+                "the name \"{schema}\".\"{name}\" was taken, or its schema was changed"
             ))),
             None => Ok(()),
         }
     }
 
+    fn check_draws(&self, theirs: &[Change]) -> Result<()> {
+        for ours in &self.draws {
+            let name = &ours.sequence.name;
+            let takes = |change: &Change| match change {
+                Change::Draw(other, numbers) => other.is(name) && numbers.intersects(&ours.numbers),
+                Change::PutObject(other) => other.name.is(name),
+                _ => false,
+            };
+            if theirs.iter().any(takes) {
+                return Err(conflict(format_args!("{name} gave the same value, or was changed")));
+            }
+        }
+        Ok(())
+    }
+
     /// Checks against a commit that goes into the same batch, just before this one.
     pub(super) fn check_beside(&self, earlier: &Self) -> Result<()> {
         self.check_names(&earlier.changes)?;
+        self.check_draws(&earlier.changes)?;
+        self.references.check_beside(&earlier.references)?;
         for claim in &self.claims {
             let Some(rival) = earlier.claims.iter().find(|c| c.table == claim.table) else {
                 continue;
@@ -144,11 +190,38 @@ impl Proposal {
                 return Err(claim.lost("was changed"));
             }
             claim.check_rows(&rival.rows)?;
-            if !claim.keyed.is_empty() && claim.keys()?.overlaps(rival.keys()?) {
-                return Err(claim.lost("was given the same primary key"));
+            for ((columns, ours), (_, theirs)) in claim.keys().zip(rival.keys()) {
+                if ours.overlaps(theirs) {
+                    let kind = claim.layout.key(columns).kind();
+                    return Err(claim.lost(&format!("was given the same {kind}")));
+                }
             }
         }
         Ok(())
+    }
+}
+
+impl Drawn {
+    pub(super) fn all(base: &Catalog, draft: &Draft) -> Vec<Self> {
+        let drawn = |sequence: &Arc<Object>| {
+            let numbers = draft.draws.get(&sequence.id)?.clone();
+            let remains = draft.catalog.object(&sequence.name)?.id == sequence.id;
+            remains.then(|| Self { sequence: sequence.clone(), numbers })
+        };
+        base.objects.values().take_while(|_| !draft.draws.is_empty()).filter_map(drawn).collect()
+    }
+
+    pub(super) fn change(&self) -> Change {
+        Change::Draw(self.sequence.name.clone(), self.numbers.clone())
+    }
+
+    fn may_be_taken(&self, head: &Catalog) -> Result<bool> {
+        match head.object(&self.sequence.name) {
+            Some(now) if now.revision == self.sequence.revision => {
+                Ok(now.drawn > self.numbers.span().start)
+            }
+            _ => Err(conflict(format_args!("{} was changed", self.sequence.name))),
+        }
     }
 }
 
@@ -190,17 +263,19 @@ impl Claim {
         table.recent.extend(theirs.patches.iter().map(|patch| patch.segment.clone()));
         table.rows = table.recent.iter().map(|segment| u64::from(segment.rows)).sum();
         let source = TableVersion { history: history.clone(), version, table: Arc::new(table) };
-        match self.keys()?.find_in(source, &RowSet::default()).await? {
-            (Some(key), _) => Err(self.lost(&format!("was given the primary key \"{key}\""))),
-            (None, _) => Ok(()),
+        for (columns, keys) in self.keys() {
+            if let Some(key) = keys.find_in(&source, columns, &RowSet::default()).await? {
+                let kind = self.layout.key(columns).kind();
+                return Err(self.lost(&format!("was given the {kind} \"{key}\"")));
+            }
         }
+        Ok(())
     }
 
     /// Built only when there is a rival, which a bulk load seldom has.
-    fn keys(&self) -> Result<&Keys> {
-        match self.keys.get() {
-            Some(keys) => Ok(keys),
-            None => Keys::of(&self.layout, &self.keyed).map(|keys| self.keys.get_or_init(|| keys)),
-        }
+    fn keys(&self) -> std::iter::Zip<std::vec::IntoIter<&Vec<usize>>, std::slice::Iter<'_, Keys>> {
+        let of = |columns: &Vec<usize>| Keys::of(self.layout.key(columns), &self.keyed);
+        let keys = self.keys.get_or_init(|| self.layout.keys().map(of).collect());
+        Vec::from_iter(self.layout.keys()).into_iter().zip(keys)
     }
 }

@@ -9,6 +9,7 @@ mod group;
 mod outcome;
 mod proposal;
 mod queue;
+mod references;
 mod retry;
 mod staged;
 pub(crate) mod token;

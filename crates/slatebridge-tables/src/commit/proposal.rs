@@ -1,5 +1,6 @@
 //! A transaction's changes, encoded once however often they are sent.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -9,14 +10,15 @@ use tokio::task::yield_now;
 use uuid::Uuid;
 
 use super::Staged;
-use super::conflicts::Claim;
+use super::conflicts::{Claim, Drawn};
+use super::references::{KeyChanges, References};
 use crate::catalog::Catalog;
 use crate::catalog::record::{Change, Garbage, RowChanges};
 use crate::catalog::table::{Patch, Table};
 use crate::history::History;
 use crate::rowset::RowSet;
 use crate::scan::TableVersion;
-use crate::segment::{Frame, Segment};
+use crate::segment::Segment;
 use crate::transaction::Draft;
 use crate::{Error, Result};
 
@@ -40,6 +42,8 @@ pub(crate) struct Proposal {
     pub(super) changes: Arc<Vec<Change>>,
     pub(super) staged: Staged,
     pub(super) claims: Vec<Claim>,
+    pub(super) references: References,
+    pub(super) draws: Vec<Drawn>,
     /// Beyond the garbage that applying the changes finds.
     pub(super) garbage: Vec<Garbage>,
     /// If set, it conflicts with every commit after this version.
@@ -61,7 +65,8 @@ impl Proposal {
     ) -> Self {
         let (id, checked) = (history.environment.uuid(), AtomicU64::new(0));
         let changes = Arc::new(changes);
-        Self { id, checked, changes, staged, claims: Vec::new(), garbage, follows: None }
+        let (claims, references, draws) = Default::default();
+        Self { id, checked, changes, staged, claims, references, draws, garbage, follows: None }
     }
 
     /// The same, but only as the very next version after `version`.
@@ -77,7 +82,11 @@ impl Proposal {
     ) -> BoxFuture<'a, Result<Self>> {
         Box::pin(async move {
             let mut changes = base.schema_changes_to(&draft.catalog);
+            changes.extend(base.object_changes_to(&draft.catalog));
+            let draws = Drawn::all(base, draft);
+            changes.extend(draws.iter().map(Drawn::change));
             let (mut staged, mut claims) = (Staged::new(history), Vec::new());
+            let mut key_changes = BTreeMap::new();
             for (&id, &sets_key) in &draft.touched {
                 let (before, after) = (base.tables.get(&id), draft.catalog.tables.get(&id));
                 let definition = match (before, after) {
@@ -90,13 +99,9 @@ impl Proposal {
                     }
                     _ => None,
                 };
-                let (write, keyed) = match after {
+                let (write, keys) = match after {
                     Some(table) => {
-                        let source = TableVersion {
-                            history: history.clone(),
-                            version: base.version,
-                            table: table.clone(),
-                        };
+                        let source = TableVersion::new(history, base, table);
                         stage_rows(&source, before.map(|t| &**t), sets_key, &mut staged).await?
                     }
                     None => Default::default(),
@@ -104,15 +109,24 @@ impl Proposal {
                 let writes = write != RowChanges::default();
                 if let Some(before) = before.filter(|_| writes || definition.is_some()) {
                     let (layout, rows) = (before.layout.clone(), write.touched());
-                    claims.push(Claim::new(id, layout, definition.is_some(), rows, keyed));
+                    claims.push(Claim::new(
+                        id,
+                        layout,
+                        definition.is_some(),
+                        rows,
+                        keys.new.clone(),
+                    ));
                 }
+                key_changes.extend(writes.then_some((id, keys)));
                 changes.extend(definition);
                 changes.extend(writes.then_some(Change::Write(id, write)));
             }
             check_size(staged.bytes())?;
+            let references = References::of(history, base, &draft.catalog, &key_changes).await?;
             staged.upload(history).await?;
             let checked = AtomicU64::new(base.version);
-            Ok(Self { checked, claims, ..Self::by_hand(history, changes, Vec::new(), staged) })
+            let plain = Self::by_hand(history, changes, Vec::new(), staged);
+            Ok(Self { checked, claims, references, draws, ..plain })
         })
     }
 
@@ -121,14 +135,13 @@ impl Proposal {
     }
 }
 
-/// Encodes the rows that the draft in `source` has and `before` lacks. Also
-/// returns those of them that bring in keys.
+/// Encodes the rows that the draft in `source` has and `before` lacks.
 async fn stage_rows(
     source: &TableVersion,
     before: Option<&Table>,
     sets_key: bool,
     staged: &mut Staged,
-) -> Result<(RowChanges, Vec<Frame>)> {
+) -> Result<(RowChanges, KeyChanges)> {
     let (table, layout) = (&source.table, source.layout());
     let columns = layout.positions();
     let stored = 0..before.map_or(0, |before| before.next_row);
@@ -142,7 +155,7 @@ async fn stage_rows(
         let mut frame = source.read(segment, &columns, &[], None).await?;
         frame.ids = RowSet::of(0..frame.ids.len());
         for frame in frame.split(layout)? {
-            keyed.extend((!layout.def.primary_key.is_empty()).then(|| frame.clone()));
+            keyed.extend(layout.constrained().next().map(|_| frame.clone()));
             write.inserted.push(staged.segment(Segment::new(layout, frame))?);
         }
         pause(staged).await;
@@ -157,7 +170,8 @@ async fn stage_rows(
         }
         pause(staged).await;
     }
-    Ok((write, keyed))
+    let old = if sets_key { write.touched() } else { write.deleted.clone() };
+    Ok((write, KeyChanges { old, new: keyed }))
 }
 
 /// Lets the caller interrupt a large commit, without slowing a small one.

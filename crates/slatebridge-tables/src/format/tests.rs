@@ -11,7 +11,9 @@ use crate::catalog::record::{Change, Garbage, Merge, Record, RowChanges};
 use crate::catalog::table::Patch;
 use crate::rowset::RowSet;
 use crate::segment::{Directory, Frame, Segment, SegmentData};
-use crate::{Column, ColumnDef, Interpretation, Shape, TableDef, TableId, Values};
+use crate::{
+    Column, ColumnDef, ForeignKey, Interpretation, Rules, Shape, TableDef, TableId, Values,
+};
 
 const KEY: &[u8] = b"key";
 const TABLE: TableId = TableId(7);
@@ -28,7 +30,9 @@ fn layout() -> Arc<Layout> {
     };
     let columns = [("id", int), ("tags", nested)].map(column).into();
     let def = TableDef { schema: "main".into(), name: "t".into(), columns, primary_key: vec![0] };
-    Arc::new(Layout::new(def, 1).unwrap())
+    let foreign_keys = vec![ForeignKey { columns: vec![0], table: None, key: vec![0] }];
+    let rules = Arc::new(Rules { unique: vec![vec![0]], foreign_keys, ..Rules::default() });
+    Arc::new(Layout { rules, ..Layout::new(def, 1).unwrap() })
 }
 
 fn local_segment() -> Segment {

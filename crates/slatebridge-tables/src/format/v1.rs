@@ -212,6 +212,6 @@ impl Layout {
         let columns = columns.into_iter().map(column).collect();
         let def = Arc::new(layout::TableDef { schema, name, columns, primary_key });
         let slots = slots.into_iter().map(|(id, fill)| layout::Slot { id, fill }).collect();
-        Arc::new(layout::Layout { def, slots, next_id, revision })
+        Arc::new(layout::Layout { def, slots, next_id, revision, rules: Arc::default() })
     }
 }

@@ -15,7 +15,7 @@ use crate::format::BlobId;
 use crate::rowset::RowSet;
 use crate::scan::TableVersion;
 use crate::segment::{Frame, Segment};
-use crate::{Error, Result, TableStore, primary_key};
+use crate::{Error, Result, TableStore};
 
 const PARALLEL_READS: usize = 16;
 /// Tables of up to this many rows are read side by side.
@@ -181,7 +181,14 @@ async fn audit(source: TableVersion) -> Result<TableAudit> {
         violations.push(format!("has {rows} rows, but its count says {stated}"));
     }
     let source = TableVersion { table: Arc::new(table), ..source };
-    match check_rows(&source).await {
+    let checks = async {
+        let mut found = check_rows(&source, &source.layout().def.primary_key).await?;
+        for key in &source.layout().rules.unique {
+            found.extend(check_rows(&source, key).await?);
+        }
+        Ok(found)
+    };
+    match checks.await {
         Ok(found) => violations.extend(found),
         Err(Error::Store(error)) if error.kind() == Kind::Corruption => {
             violations.push(format!("cannot be read: {}", error.cause()));
@@ -194,9 +201,9 @@ async fn audit(source: TableVersion) -> Result<TableAudit> {
 
 /// Looks for NULLs and repeated keys. Each pass hashes a share of the keys, unless the
 /// first finds them in ascending order.
-async fn check_rows(source: &TableVersion) -> Result<BTreeSet<String>> {
+async fn check_rows(source: &TableVersion, key: &[usize]) -> Result<BTreeSet<String>> {
     let (layout, mut violations) = (source.layout(), BTreeSet::new());
-    let (columns, key) = (&layout.positions(), &layout.def.primary_key);
+    let columns = &layout.positions();
     let order = key.first().and_then(|&first| layout.def.columns[first].shape.collation());
     let (hashers, passes) =
         ([(); 2].map(|()| RandomState::new()), source.table.rows.div_ceil(KEYS_PER_PASS));
@@ -216,12 +223,14 @@ async fn check_rows(source: &TableVersion) -> Result<BTreeSet<String>> {
             let Some(order) = order else { continue };
             let keys: Vec<_> = key.iter().map(|&position| values[position].clone()).collect();
             for row in 0..ids.len() as usize {
+                if !layout.key(key).encode(&keys, row, &mut encoded) {
+                    continue;
+                }
                 if ascends {
                     let first = keys[0].get(row).unwrap_or_default();
                     ascends = last.as_ref().is_none_or(|last| order.compare(last, first).is_lt());
                     first.clone_into(last.get_or_insert_default());
                 }
-                primary_key::encode(layout, &keys, row, &mut encoded);
                 let hash = hashers.each_ref().map(|hasher| hasher.hash_one(&encoded));
                 hashes.extend((hash[0] % passes == pass).then_some(hash));
             }
@@ -234,7 +243,8 @@ async fn check_rows(source: &TableVersion) -> Result<BTreeSet<String>> {
         repeats += hashes.windows(2).filter(|pair| pair[0] == pair[1]).count();
     }
     if repeats > 0 {
-        violations.insert(format!("has {repeats} rows whose primary key another row has too"));
+        let kind = layout.key(key).kind();
+        violations.insert(format!("has {repeats} rows whose {kind} another row has too"));
     }
     Ok(violations)
 }

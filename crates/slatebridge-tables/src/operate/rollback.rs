@@ -27,12 +27,12 @@ pub struct RolledBack {
     pub to: u64,
     /// The store's version now. If nothing differed, nothing was committed.
     pub version: u64,
-    /// How many tables and schemas differed.
+    /// How many tables, schemas and objects differed.
     pub tables: usize,
 }
 
 impl TableStore {
-    /// Commits the schemas and tables of a version within retention as a new version, which
+    /// Commits the schemas, tables and objects of a version within retention as a new version, which
     /// can itself be rolled back. Running transactions that write to a changed table conflict.
     pub fn rollback(&self, to: At) -> BoxFuture<'_, Result<RolledBack>> {
         Box::pin(async move {
@@ -55,8 +55,7 @@ impl TableStore {
     }
 
     pub(super) fn source(&self, catalog: &Catalog, table: &Arc<Table>) -> TableVersion {
-        let history = self.history().clone();
-        TableVersion { history, version: catalog.version, table: table.clone() }
+        TableVersion::new(self.history(), catalog, table)
     }
 }
 
@@ -78,6 +77,7 @@ impl Rollback<'_> {
     async fn plan(&mut self, tip: &Catalog, past: &Catalog) -> Result<(Plan, usize)> {
         let (removed, restored) = (differing(tip, past), differing(past, tip));
         let mut plan = Plan { changes: tip.schema_changes_to(past), ..Plan::default() };
+        plan.changes.extend(tip.object_changes_to(past));
         let tables = removed.iter().chain(&restored).map(|(_, table)| table.layout.name());
         let count = HashSet::<String>::from_iter(tables).len() + plan.changes.len();
 

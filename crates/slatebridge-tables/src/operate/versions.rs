@@ -163,6 +163,9 @@ fn note(change: &Change) -> String {
         Change::CreateSchema(name) => format!("created the schema {name}"),
         Change::DropSchema(name) => format!("dropped the schema {name}"),
         Change::Retention(millis) => format!("set retention to {} s", *millis as f64 / 1000.0),
+        Change::PutObject(object) => format!("defined the {}", object.name),
+        Change::DropObject(name) => format!("dropped the {name}"),
+        Change::Draw(name, _) => format!("advanced the {name}"),
         Change::Note(note) => note.clone(),
         _ => "upkeep".into(),
     }

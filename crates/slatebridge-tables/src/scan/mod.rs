@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 
+use crate::catalog::Catalog;
 use crate::catalog::layout::Layout;
 use crate::catalog::table::{Patch, Table};
 use crate::column::Column;
@@ -51,9 +52,18 @@ pub struct Scan {
     columns: Vec<usize>,
     predicates: Vec<Predicate>,
     row_ids: bool,
+    only: Option<RowSet>,
 }
 
 impl Scan {
+    /// Leaves out the rows whose ids are not among these.
+    #[must_use]
+    pub fn only(mut self, row_ids: &[u64]) -> Self {
+        let rows = RowSet::from_ids(row_ids);
+        self.parts.retain(|segment| rows.touches(&segment.span()));
+        Self { only: Some(rows), ..self }
+    }
+
     /// The number of parts left after pruning. They are numbered in table order.
     pub fn parts(&self) -> usize {
         self.parts.len()
@@ -71,7 +81,7 @@ impl Scan {
         let more = self.source.predicates(more.to_vec())?;
         let predicates: Vec<_> = self.predicates.iter().chain(&more).collect();
         let source = &self.source;
-        let frame = source.read(segment, &self.columns, &predicates, None).await?;
+        let frame = source.read(segment, &self.columns, &predicates, self.only.as_ref()).await?;
         Ok(Rows {
             len: frame.len(),
             row_ids: frame.ids.ids().take_while(|_| self.row_ids).collect(),
@@ -114,6 +124,10 @@ struct Pick {
 }
 
 impl TableVersion {
+    pub(crate) fn new(history: &Arc<History>, catalog: &Catalog, table: &Arc<Table>) -> Self {
+        Self { history: history.clone(), version: catalog.version, table: table.clone() }
+    }
+
     pub(crate) fn layout(&self) -> &Layout {
         &self.table.layout
     }
@@ -162,6 +176,7 @@ impl TableVersion {
             columns: request.columns,
             predicates,
             row_ids: request.row_ids,
+            only: None,
         })
     }
 
@@ -216,6 +231,19 @@ impl TableVersion {
             picks.retain(|pick| predicate.passes(&values[pick.from], pick.row));
         }
         assemble(layout, columns, &loaded, &picks)
+    }
+
+    /// Visits the given columns of all rows, segment by segment.
+    pub(crate) async fn each_part(
+        &self,
+        columns: &[usize],
+        mut visit: impl FnMut(Vec<Arc<Column>>) -> Result<()>,
+    ) -> Result<()> {
+        for segment in self.segments().await? {
+            visit(self.read(&segment, columns, &[], None).await?.columns)?;
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok(())
     }
 
     /// The given columns of those of `rows` that exist, segment by segment.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Draft, Transaction};
 use crate::catalog::layout::{ColumnDef, Layout, TableDef};
+use crate::catalog::object::ObjectKind;
 use crate::catalog::table::{Table, TableId, TableInfo};
 use crate::catalog::{DEFAULT_SCHEMA, lowercase};
 use crate::column::Column;
@@ -20,16 +21,26 @@ impl Transaction {
     /// Drops a schema, which must be empty unless `cascade`.
     pub fn drop_schema(&self, name: &str, cascade: bool) -> Result<()> {
         self.define(|draft| {
-            let tables = draft.catalog.tables_in(name);
             if lowercase(name) == DEFAULT_SCHEMA {
                 return Err(Error::invalid(format!("schema \"{name}\" cannot be dropped")));
-            } else if !tables.is_empty() && !cascade {
+            } else if !draft.catalog.is_empty(name) && !cascade {
                 return Err(Error::invalid(format!(
-                    "schema \"{name}\" cannot be dropped, because it has tables"
+                    "schema \"{name}\" cannot be dropped, because it has tables or other objects"
                 )));
+            }
+            let tables = draft.catalog.tables_in(name);
+            let objects = draft.catalog.objects_in(name).map(|object| object.name.clone());
+            let objects: Vec<_> = objects.collect();
+            let names = tables.iter().map(|id| draft.catalog.tables[id].layout.object_name());
+            let mut users = names.chain(objects.clone()).flat_map(|n| draft.catalog.users_of(&n));
+            if let Some(user) = users.find(|user| !user.schema.eq_ignore_ascii_case(name)) {
+                return Err(Error::invalid(format!("{user} depends on schema \"{name}\"")));
             }
             for table in tables {
                 draft.touch(table).remove_table(table);
+            }
+            for object in &objects {
+                Arc::make_mut(&mut draft.catalog).remove_object(object)?;
             }
             Arc::make_mut(&mut draft.catalog).drop_schema(name)
         })
@@ -46,17 +57,23 @@ impl Transaction {
         })
     }
 
-    /// Drops a table.
+    /// Drops a table with its indexes, unless anything else uses it.
     pub fn drop_table(&self, table: TableId) -> Result<()> {
         self.define(|draft| {
-            draft.catalog.table(table)?;
-            draft.touch(table).remove_table(table);
-            Ok(())
+            let name = draft.catalog.table(table)?.layout.object_name();
+            let users = draft.catalog.users_of(&name);
+            if let Some(user) = users.iter().find(|user| user.kind != ObjectKind::Index) {
+                return Err(Error::invalid(format!("{user} depends on {name}")));
+            }
+            let catalog = draft.touch(table);
+            catalog.remove_table(table);
+            users.iter().try_for_each(|index| catalog.remove_object(index))
         })
     }
 
-    /// Renames a table within its schema.
+    /// Renames a table within its schema, unless anything uses it.
     pub fn rename_table(&self, table: TableId, name: &str) -> Result<()> {
+        self.check_unused(table)?;
         self.alter(table, |layout, _| {
             Arc::make_mut(&mut layout.def).name = name.into();
             Ok(())
@@ -79,9 +96,27 @@ impl Transaction {
         })
     }
 
-    /// Drops a column that is neither the only one nor part of the key.
+    /// Drops a column that is neither the only one nor part of a key, unless anything uses the table.
     pub fn drop_column(&self, table: TableId, column: usize) -> Result<()> {
+        self.check_unused(table)?;
         self.alter(table, |layout, _| layout.drop_column(column))
+    }
+
+    /// Puts a new column, which is NULL in every row, in place of one that no key has.
+    pub fn replace_column(&self, table: TableId, position: usize, column: ColumnDef) -> Result<()> {
+        self.alter(table, |layout, rows| {
+            if column.not_null && rows > 0 {
+                return Err(layout.null_refused(&column));
+            }
+            layout.replace_column(position, column)
+        })
+    }
+
+    /// Gives a column another host type, whose values have the same shape.
+    pub fn set_host_type(&self, table: TableId, column: usize, host_type: &str) -> Result<()> {
+        self.alter(table, |layout, _| {
+            layout.column_mut(column).map(|c| c.host_type = host_type.into())
+        })
     }
 
     /// Renames a column.
@@ -133,11 +168,16 @@ impl Transaction {
         })
     }
 
-    fn nonce(&self) -> u64 {
+    fn check_unused(&self, table: TableId) -> Result<()> {
+        let catalog = &self.draft.lock().catalog;
+        catalog.check_unused(&catalog.table(table)?.layout.object_name())
+    }
+
+    pub(super) fn nonce(&self) -> u64 {
         self.store.history().environment.nonce()
     }
 
-    fn define<T>(&self, change: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+    pub(super) fn define<T>(&self, change: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         self.edit(|draft| {
             let result = change(draft)?;
             // Stored revisions are version numbers, which never get this large.

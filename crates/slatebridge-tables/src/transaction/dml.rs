@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::constraints::Edit;
 use super::{Draft, Transaction};
 use crate::catalog::layout::Layout;
 use crate::catalog::table::{Patch, Table, TableId};
@@ -29,24 +30,22 @@ impl Transaction {
             layout.admit(position, column, rows)?;
         }
         let first = source.table.next_row;
+        // Sharing the table would make the append below copy it.
+        drop(source);
         let frame = Frame {
             ids: RowSet::of(first..first + rows as u64),
             columns: columns.into_iter().map(Arc::new).collect(),
         };
         check_size(frame.weight())?;
         let frames = frame.split(&layout)?;
-        if layout.def.primary_key.is_empty() {
-            // Sharing the table would make the append below copy it.
-            drop(source);
-        } else {
-            checkers.entry(table).or_default().admit(source, &frames, &RowSet::default()).await?;
-        }
+        let edit = Edit { table, old: &RowSet::default(), new: &frames, sets: None };
+        self.check(&mut checkers, edit).await?;
         self.write(table, &layout, frames, |table, segment| table.append(segment))
     }
 
     /// Sets some columns of the rows with `row_ids`, which keep their ids and
-    /// their order. Of a repeated id the first counts, and the key is checked as
-    /// it is after the whole call. Returns how many rows were updated.
+    /// their order. Of a repeated id the first counts, and keys are checked as
+    /// they are after the whole call. Returns how many rows were updated.
     pub async fn update(
         &self,
         table: TableId,
@@ -60,9 +59,8 @@ impl Transaction {
         for (position, column) in &columns {
             layout.admit(*position, column, row_ids.len())?;
         }
-        let is_set = |position: &usize| columns.iter().any(|(set, _)| set == position);
-        let sets_key = layout.def.primary_key.iter().any(is_set);
-        let kept: Vec<_> = layout.positions().into_iter().filter(|p| !is_set(p)).collect();
+        let sets: Vec<_> = columns.iter().map(|(position, _)| *position).collect();
+        let kept: Vec<_> = layout.positions().into_iter().filter(|p| !sets.contains(p)).collect();
         let mut inputs: Vec<(u64, usize)> = row_ids.iter().copied().zip(0..).collect();
         inputs.sort_unstable();
 
@@ -72,11 +70,11 @@ impl Transaction {
         }
         let frames = Frame::pack(&layout, frames)?;
         let updated = Frame::ids_of(&frames);
-        if sets_key {
-            checkers.entry(table).or_default().admit(source, &frames, &updated).await?;
+        drop(source);
+        if layout.constrained().any(|position| sets.contains(position)) {
+            let edit = Edit { table, old: &updated, new: &frames, sets: Some(&sets) };
+            self.check(&mut checkers, edit).await?;
             self.draft.lock().touched.insert(table, true);
-        } else {
-            drop(source);
         }
         self.write(table, &layout, frames, |table, segment| {
             let live = Arc::new(segment.local_ids()?);
@@ -89,10 +87,11 @@ impl Transaction {
     /// Deletes those of `row_ids` that exist, and returns how many that were.
     pub async fn delete(&self, table: TableId, row_ids: &[u64]) -> Result<u64> {
         self.store.queue()?;
-        let _writing = self.writing.lock().await;
+        let mut checkers = self.writing.lock().await;
         let found = self.source(table)?.fetch(&RowSet::from_ids(row_ids), &[]).await?;
         let rows = Frame::ids_of(&found);
         if !rows.is_empty() {
+            self.check(&mut checkers, Edit { table, old: &rows, new: &[], sets: None }).await?;
             self.edit(|draft| draft.touch(table).table_mut(table)?.delete(&rows, &mut Vec::new()))?;
         }
         Ok(rows.len())

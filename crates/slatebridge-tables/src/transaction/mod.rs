@@ -1,9 +1,11 @@
 //! Transactions: a stored version, and a private draft of the next.
 
+mod constraints;
 mod ddl;
 mod dml;
+mod objects;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,9 +18,11 @@ use crate::catalog::table::{TableId, TableInfo};
 use crate::column::Column;
 use crate::commit::token::{Fate, Token};
 use crate::commit::{Progress, Proposal};
-use crate::primary_key::KeyChecker;
+use crate::rowset::RowSet;
 use crate::scan::{Scan, ScanRequest, TableVersion};
 use crate::{Error, Result, TableStore};
+use constraints::Checkers;
+pub(crate) use objects::Counters;
 
 /// Reads one version of the store, plus its own writes. Dropping it rolls back.
 ///
@@ -30,7 +34,7 @@ pub struct Transaction {
     base: Arc<Catalog>,
     draft: Mutex<Draft>,
     /// Held by a write from its checks until it is applied.
-    writing: tokio::sync::Mutex<HashMap<TableId, KeyChecker>>,
+    writing: tokio::sync::Mutex<Checkers>,
     progress: Arc<Progress>,
     /// It was begun at a given version, and only reads.
     is_past: bool,
@@ -41,8 +45,10 @@ pub struct Transaction {
 #[derive(Clone)]
 pub(crate) struct Draft {
     pub(crate) catalog: Arc<Catalog>,
-    /// The tables that may differ from the base, and whether an update set their key.
+    /// The tables that may differ from the base, and whether an update set any of their keys.
     pub(crate) touched: BTreeMap<TableId, bool>,
+    /// The numbers that it took of each sequence, by its id.
+    pub(crate) draws: BTreeMap<u64, RowSet>,
     first_write: Option<Instant>,
     /// Set when the commit begins, to the time since the first write.
     ended: Option<Duration>,
@@ -59,6 +65,7 @@ impl Transaction {
             draft: Mutex::new(Draft {
                 catalog: base.clone(),
                 touched: BTreeMap::new(),
+                draws: BTreeMap::new(),
                 first_write: None,
                 ended: None,
             }),
@@ -171,11 +178,7 @@ impl Transaction {
         self.store.check_open()?;
         let draft = self.draft.lock();
         draft.check_active()?;
-        Ok(TableVersion {
-            history: self.store.history().clone(),
-            version: self.base.version,
-            table: draft.catalog.table(table)?.clone(),
-        })
+        Ok(TableVersion::new(self.store.history(), &self.base, draft.catalog.table(table)?))
     }
 
     /// Runs `change`, which must fail before it changes anything or not at all.

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "duckdb/parser/keyword_helper.hpp"
+#include "duckdb/parser/parsed_data/create_index_info.hpp"
+#include "duckdb/parser/parsed_data/create_view_info.hpp"
 #include "duckdb/planner/filter/conjunction_filter.hpp"
 #include "duckdb/planner/filter/constant_filter.hpp"
 #include "duckdb/planner/filter/in_filter.hpp"
@@ -23,18 +25,46 @@ inline const string &NameOf(const CreateSchemaInfo &info) {
 inline const string &NameOf(const CreateTableInfo &info) {
 	return info.table;
 }
-inline const string &NameOf(const DropInfo &info) {
-	return info.name;
+inline const string &NameOf(const CreateViewInfo &info) {
+	return info.view_name;
 }
-inline const string &NameOf(const AlterInfo &info) {
+inline const string &NameOf(const CreateIndexInfo &info) {
+	return info.index_name;
+}
+//! Of anything else that is created, dropped or altered.
+template <class INFO>
+const string &NameOf(const INFO &info) {
 	return info.name;
 }
 inline void SetName(CreateSchemaInfo &info, const string &name) {
 	info.schema = name;
 }
-template <class INFO>
-const Identifier &AlteredColumn(const INFO &info) {
-	return info.column_name;
+inline void Qualify(CreateInfo &info, const string &catalog, const string &schema) {
+	info.catalog = catalog;
+	info.schema = schema;
+}
+inline const string &SchemaOf(const LogicalDependency &dependency) {
+	return dependency.entry.schema;
+}
+inline AlterEntryData AlterEntryOf(const StandardEntry &entry) {
+	return {entry.catalog.GetName(), entry.schema.name, entry.name, OnEntryNotFound::THROW_EXCEPTION};
+}
+
+// Definitions.
+
+inline SerializationOptions SerializationFor(const string &version) {
+	SerializationOptions options;
+	options.serialization_compatibility = SerializationCompatibility::FromString(version);
+	return options;
+}
+inline unique_ptr<LogicalOperator> PlanAlter(unique_ptr<AlterInfo> info) {
+	return make_uniq<LogicalSimple>(LogicalOperatorType::LOGICAL_ALTER, std::move(info));
+}
+inline void AdvanceSequence(SequenceCatalogEntry &sequence, uint64_t uses, int64_t, int64_t next) {
+	sequence.ReplayValue(uses, next);
+}
+inline vector<ScalarFunction> OverloadsOf(const ScalarFunctionCatalogEntry &entry) {
+	return entry.functions.functions;
 }
 
 // Tables, types and expressions.
@@ -45,10 +75,10 @@ inline TableCatalogEntry &LookUpTable(ClientContext &context, const string &cata
                                       const string &name) {
 	return Catalog::GetEntry<TableCatalogEntry>(context, catalog, schema, name);
 }
-inline LogicalType WithoutAlias(const LogicalType &type) {
-	auto plain = type.DeepCopy();
-	plain.SetAlias("");
-	return plain;
+inline LogicalType WithAlias(const LogicalType &type, const string &alias) {
+	auto named = type.DeepCopy();
+	named.SetAlias(alias);
+	return named;
 }
 inline bool EveryVersionHas(const LogicalType &) {
 	return true;

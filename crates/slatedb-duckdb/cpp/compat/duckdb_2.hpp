@@ -14,6 +14,7 @@
 #include "duckdb/planner/expression/bound_function_expression.hpp"
 #include "duckdb/planner/expression/bound_operator_expression.hpp"
 #include "duckdb/planner/filter/expression_filter.hpp"
+#include "duckdb/planner/operator/logical_alter.hpp"
 #include "duckdb/planner/operator/logical_attach.hpp"
 #include "duckdb/planner/table_filter_set.hpp"
 
@@ -35,12 +36,35 @@ const string &NameOf(const INFO &info) {
 inline void SetName(CreateSchemaInfo &info, const string &name) {
 	info.SetSchema(Identifier(name));
 }
-template <class INFO>
-const Identifier &AlteredColumn(const INFO &info) {
-	if (info.column_path.size() != 1) {
-		throw NotImplementedException("SlateDB tables do not support altering a field of a column");
+inline void Qualify(CreateInfo &info, const string &catalog, const string &schema) {
+	info.SetQualification(Identifier(catalog), Identifier(schema));
+}
+inline const string &SchemaOf(const LogicalDependency &dependency) {
+	return Spelling(dependency.entry.schema_path.back());
+}
+inline AlterEntryData AlterEntryOf(const StandardEntry &entry) {
+	return {QualifiedName(entry.catalog.GetName(), entry.schema.name, entry.name), OnEntryNotFound::THROW_EXCEPTION};
+}
+
+// Definitions.
+
+inline SerializationOptions SerializationFor(const string &version) {
+	SerializationOptions options;
+	options.storage_compatibility = StorageCompatibility::FromString(version);
+	return options;
+}
+inline unique_ptr<LogicalOperator> PlanAlter(unique_ptr<AlterInfo> info) {
+	return make_uniq<LogicalAlter>(std::move(info));
+}
+inline void AdvanceSequence(SequenceCatalogEntry &sequence, uint64_t uses, int64_t last, int64_t next) {
+	sequence.ReplayValue(uses, next, last);
+}
+inline vector<ScalarFunction> OverloadsOf(const ScalarFunctionCatalogEntry &entry) {
+	vector<ScalarFunction> overloads;
+	for (auto &function : entry.functions.functions) {
+		overloads.push_back(*function);
 	}
-	return info.column_path[0];
+	return overloads;
 }
 
 // Tables, types and expressions.
@@ -63,8 +87,8 @@ inline TableCatalogEntry &LookUpTable(ClientContext &context, const string &cata
 	return Catalog::GetEntry<TableCatalogEntry>(
 	    context, QualifiedName(Identifier(catalog), Identifier(schema), Identifier(name)));
 }
-inline LogicalType WithoutAlias(const LogicalType &type) {
-	return type.WithAlias("");
+inline LogicalType WithAlias(const LogicalType &type, const string &alias) {
+	return type.WithAlias(alias);
 }
 //! A column of another type would keep DuckDB 1.5 from listing the database's tables.
 inline bool EveryVersionHas(const LogicalType &type) {

@@ -1,0 +1,282 @@
+//! Sets of keys, and finding them in a table. There is no stored index: a search is a pruned scan.
+
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use crate::catalog::layout::Layout;
+use crate::column::{Collation, Column, canonical_float};
+use crate::rowset::RowSet;
+use crate::scan::filter::{Comparison, Filter, Test};
+use crate::scan::{ScanRequest, TableVersion};
+use crate::segment::Frame;
+use crate::{Error, Result};
+
+/// Up to this many keys are looked for one by one; more, by their range.
+const LISTED_KEYS: usize = 64;
+
+/// Some columns of a table, by their positions.
+#[derive(Clone, Copy)]
+pub(crate) struct Key<'a> {
+    pub(crate) layout: &'a Layout,
+    pub(crate) columns: &'a [usize],
+}
+
+impl Key<'_> {
+    fn orders(self) -> impl Iterator<Item = Option<Collation>> {
+        self.columns.iter().map(move |&column| self.layout.def.columns[column].shape.collation())
+    }
+
+    /// Its columns, out of all the table's.
+    pub(crate) fn pick(self, frame: &Frame) -> Vec<Arc<Column>> {
+        self.columns.iter().map(|&column| frame.columns[column].clone()).collect()
+    }
+
+    /// Writes one row's key so that two keys are equal exactly when their bytes are.
+    /// Returns false for one with a NULL, which equals no other.
+    pub(crate) fn encode(self, values: &[Arc<Column>], row: usize, key: &mut Vec<u8>) -> bool {
+        key.clear();
+        for (order, column) in self.orders().zip(values) {
+            let Some(value) = column.get(row) else { return false };
+            match order {
+                Some(Collation::Float) => key.extend(canonical_float(value).to_le_bytes()),
+                Some(Collation::Bytes) => {
+                    key.extend((value.len() as u32).to_le_bytes());
+                    key.extend(value);
+                }
+                _ => key.extend(value),
+            }
+        }
+        true
+    }
+
+    /// One row's key as a person would write it.
+    fn describe(self, values: &[Arc<Column>], row: usize) -> String {
+        let part = |(&position, column): (&usize, &Arc<Column>)| {
+            let def = &self.layout.def.columns[position];
+            let value = column.get(row).unwrap_or_default();
+            let text = def.shape.collation().map(|order| order.display(value));
+            format!("{}: {}", def.name, text.as_deref().unwrap_or("?"))
+        };
+        Vec::from_iter(self.columns.iter().zip(values).map(part)).join(", ")
+    }
+
+    pub(crate) fn kind(self) -> &'static str {
+        if self.columns == self.layout.def.primary_key { "primary key" } else { "unique key" }
+    }
+
+    fn duplicate(self, key: &str) -> Error {
+        let kind = self.kind().replace("unique key", "unique");
+        Error::Constraint(format!("Duplicate key \"{key}\" violates {kind} constraint."))
+    }
+}
+
+/// The keys of some rows. They can be looked for in any columns of the same shapes.
+#[derive(Default)]
+pub(crate) struct Keys {
+    /// Their values, batch by batch, and maybe those of other keys.
+    batches: Vec<Vec<Arc<Column>>>,
+    set: HashSet<Box<[u8]>>,
+}
+
+impl Keys {
+    /// From frames of all of the table's columns.
+    pub(crate) fn of(key: Key, frames: &[Frame]) -> Self {
+        let mut keys = Self::default();
+        frames.iter().for_each(|frame| drop(keys.add(key, key.pick(frame))));
+        keys
+    }
+
+    /// The same, but it refuses a key that they repeat.
+    pub(crate) fn distinct(key: Key, frames: &[Frame]) -> Result<Self> {
+        let mut keys = Self::default();
+        keys.set.reserve(frames.iter().map(Frame::len).sum());
+        frames.iter().try_for_each(|frame| keys.add(key, key.pick(frame)))?;
+        Ok(keys)
+    }
+
+    /// Of those of `rows` that exist.
+    pub(crate) async fn stored(
+        source: &TableVersion,
+        columns: &[usize],
+        rows: &RowSet,
+    ) -> Result<Self> {
+        let mut keys = Self::default();
+        for frame in source.fetch(rows, columns).await? {
+            drop(keys.add(source.layout().key(columns), frame.columns));
+        }
+        Ok(keys)
+    }
+
+    /// Adds them all, and then gives an error for the first that was there already.
+    pub(crate) fn add(&mut self, key: Key, values: Vec<Arc<Column>>) -> Result<()> {
+        let (mut encoded, mut repeated) = (Vec::new(), None);
+        for row in 0..values.first().map_or(0, |column| column.len()) {
+            if key.encode(&values, row, &mut encoded) && !self.set.insert(encoded[..].into()) {
+                repeated.get_or_insert(row);
+            }
+        }
+        let repeated = repeated.map(|row| key.duplicate(&key.describe(&values, row)));
+        self.batches.push(values);
+        repeated.map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.set.is_empty()
+    }
+
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        !self.set.is_disjoint(&other.set)
+    }
+
+    pub(crate) fn without(mut self, other: &Self) -> Self {
+        self.set.retain(|key| !other.set.contains(key));
+        self
+    }
+
+    /// The first of these keys, in words, that is also in `among`.
+    fn first(&self, key: Key, among: &HashSet<&[u8]>) -> Option<String> {
+        let mut encoded = Vec::new();
+        self.batches.iter().find_map(|batch| {
+            let is_among =
+                |&row: &usize| key.encode(batch, row, &mut encoded) && among.contains(&encoded[..]);
+            Some(key.describe(batch, (0..batch.first()?.len()).find(is_among)?))
+        })
+    }
+
+    /// Filters that every row with one of these keys passes.
+    fn filters(&self, key: Key) -> Vec<Filter> {
+        let filter = |(part, (&column, order)): (usize, (&usize, Option<Collation>))| {
+            let values = || self.batches.iter().flat_map(|batch| batch[part].scalars());
+            let few = (self.set.len() <= LISTED_KEYS).then(|| BTreeSet::from_iter(values()));
+            let test = match (order?, few.filter(|few| few.len() <= LISTED_KEYS)) {
+                (_, Some(few)) => Test::In(few.into_iter().map(<[u8]>::to_vec).collect()),
+                (order, None) => {
+                    let (min, max) = order.span(values())?;
+                    Test::All(vec![
+                        Test::Compare(Comparison::Ge, min.to_vec()),
+                        Test::Compare(Comparison::Le, max.to_vec()),
+                    ])
+                }
+            };
+            Some(Filter { column, test })
+        };
+        key.columns.iter().zip(key.orders()).enumerate().filter_map(filter).collect()
+    }
+
+    /// Gives `found` the key of each row outside `except` that has one of these, until it
+    /// breaks. Returns that row's key in words, and how many segments had to be read.
+    async fn search(
+        &self,
+        source: &TableVersion,
+        columns: &[usize],
+        except: &RowSet,
+        mut found: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(Option<String>, usize)> {
+        if self.is_empty() {
+            return Ok((None, 0));
+        }
+        let key = source.layout().key(columns);
+        let request =
+            ScanRequest { columns: columns.into(), filters: self.filters(key), row_ids: true };
+        let scan = source.clone().scan(request).await?;
+        let mut encoded = Vec::new();
+        for part in 0..scan.parts() {
+            let rows = scan.read(part).await?;
+            for (row, &id) in rows.row_ids.iter().enumerate() {
+                if key.encode(&rows.columns, row, &mut encoded)
+                    && self.set.contains(&encoded[..])
+                    && !except.touches(&(id..id + 1))
+                    && found(&encoded).is_break()
+                {
+                    return Ok((Some(key.describe(&rows.columns, row)), part + 1));
+                }
+            }
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok((None, scan.parts()))
+    }
+
+    /// One of these keys, in words, that a row outside `except` has.
+    pub(crate) async fn find_in(
+        &self,
+        source: &TableVersion,
+        columns: &[usize],
+        except: &RowSet,
+    ) -> Result<Option<String>> {
+        Ok(self.search(source, columns, except, |_| ControlFlow::Break(())).await?.0)
+    }
+
+    /// One of these keys, in words, that no row outside `except` has.
+    pub(crate) async fn missing_in(
+        &self,
+        source: &TableVersion,
+        columns: &[usize],
+        except: &RowSet,
+    ) -> Result<Option<String>> {
+        let mut missing: HashSet<&[u8]> = self.set.iter().map(|key| &key[..]).collect();
+        let strike = |key: &[u8]| {
+            missing.remove(key);
+            if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        self.search(source, columns, except, strike).await?;
+        let key = source.layout().key(columns);
+        Ok(if missing.is_empty() { None } else { self.first(key, &missing) })
+    }
+}
+
+/// Checks one transaction's values for one unique key.
+///
+/// Keys that arrive in order are settled by pruning. Keys in no order would
+/// cost a scan for each batch, so once the scans have cost as much as a few full
+/// ones, it hashes every key of the table and scans only when a hash matches.
+#[derive(Default)]
+pub(crate) struct KeyChecker {
+    segments_read: usize,
+    hasher: RandomState,
+    /// Holds the hash of every key in the table, and maybe of others.
+    hashes: Option<HashSet<u64>>,
+}
+
+impl KeyChecker {
+    /// Refuses `frames` if a row of the table outside `except` has one of their keys.
+    pub(crate) async fn admit(
+        &mut self,
+        source: &TableVersion,
+        columns: &[usize],
+        frames: &[Frame],
+        except: &RowSet,
+    ) -> Result<()> {
+        let key = source.layout().key(columns);
+        let keys = Keys::distinct(key, frames)?;
+        let segments = source.table.rows as usize / crate::segment::SEGMENT_ROWS;
+        if self.hashes.is_none() && self.segments_read > 8 * (segments + 8) {
+            self.hashes = Some(self.hash_all(source, key).await?);
+        }
+        if let Some(hashes) = &mut self.hashes {
+            let new = keys.set.iter().filter(|key| hashes.insert(self.hasher.hash_one(&key[..])));
+            if new.count() == keys.set.len() {
+                return Ok(());
+            }
+        }
+        let (found, segments_read) =
+            keys.search(source, columns, except, |_| ControlFlow::Break(())).await?;
+        self.segments_read += segments_read;
+        found.map_or(Ok(()), |found| Err(key.duplicate(&found)))
+    }
+
+    async fn hash_all(&self, source: &TableVersion, key: Key<'_>) -> Result<HashSet<u64>> {
+        let (mut hashes, mut encoded) = (HashSet::new(), Vec::new());
+        let hash = |values: Vec<Arc<Column>>| {
+            for row in 0..values.first().map_or(0, |column| column.len()) {
+                if key.encode(&values, row, &mut encoded) {
+                    hashes.insert(self.hasher.hash_one(&encoded[..]));
+                }
+            }
+            Ok(())
+        };
+        source.each_part(key.columns, hash).await?;
+        Ok(hashes)
+    }
+}

@@ -1,0 +1,78 @@
+// DELETE and TRUNCATE.
+#include "exec/scan.hpp"
+#include "exec/write.hpp"
+
+#include "duckdb/planner/expression/bound_reference_expression.hpp"
+#include "duckdb/planner/operator/logical_delete.hpp"
+
+#include <numeric>
+
+namespace slatedb {
+namespace {
+
+class SlateDelete : public SlateWrite {
+public:
+	SlateDelete(PhysicalPlan &plan, const WriteTarget &target, idx_t row_id_index)
+	    : SlateWrite(plan, target), table(target.table), row_id_index(row_id_index) {
+	}
+
+	string GetName() const override {
+		return "SLATEDB_DELETE";
+	}
+
+	unique_ptr<GlobalSinkState> GetGlobalSinkState(ClientContext &context) const override {
+		return make_uniq<PendingRows>(context, table.catalog, vector<LogicalType>());
+	}
+
+	void Take(ClientContext &, PendingRows &pending, DataChunk &chunk) const override {
+		pending.AppendRowIds(chunk.data[row_id_index], chunk.size());
+	}
+
+private:
+	void Apply(ClientContext &context, PendingRows &pending) const override {
+		if (pending.row_ids.empty()) {
+			return;
+		}
+		if (returning) {
+			ReturnOldRows(context, pending);
+		}
+		Call(slate_delete, pending.transaction.Raw(), table.id, Slice(pending.row_ids),
+		     pending.transaction.connection.Probe(), &pending.changed);
+	}
+
+	void ReturnOldRows(ClientContext &context, PendingRows &pending) const {
+		std::vector<size_t> all(table.GetColumns().PhysicalColumnCount());
+		std::iota(all.begin(), all.end(), 0);
+		ReadRows(context, table, all, &pending.row_ids, [&](DataChunk &old) {
+			DataChunk rows;
+			rows.Initialize(context, types);
+			SetRows(rows, old.size());
+			// DuckDB 2.0 asks for the virtual columns too.
+			for (idx_t i = 0; i < types.size(); i++) {
+				if (i < all.size() || types[i] == LogicalType::ROW_TYPE) {
+					rows.data[i].Reference(old.data[MinValue<idx_t>(i, all.size())]);
+				} else {
+					Repeat(rows.data[i], Value(types[i]), old.size());
+				}
+			}
+			Return(context, pending, rows);
+		});
+	}
+
+	SlateTable &table;
+	const idx_t row_id_index;
+};
+
+} // namespace
+
+PhysicalOperator &MakeDelete(PhysicalPlanGenerator &planner, const WriteTarget &target, idx_t row_id_index) {
+	return planner.Make<SlateDelete>(target, row_id_index);
+}
+
+PhysicalOperator &SlateCatalog::PlanDelete(ClientContext &, PhysicalPlanGenerator &planner, LogicalDelete &op,
+                                           PhysicalOperator &plan) {
+	const auto row_id_index = IndexOf(op.expressions[0]->Cast<BoundReferenceExpression>());
+	return Feed(MakeDelete(planner, WriteTarget(op), row_id_index), plan);
+}
+
+} // namespace slatedb

@@ -1,0 +1,100 @@
+#include "exec/write.hpp"
+
+namespace slatedb {
+namespace {
+
+struct ReturnedRowsScan : public GlobalSourceState {
+	ColumnDataScanState position;
+};
+
+} // namespace
+
+PendingRows::PendingRows(ClientContext &context, Catalog &catalog, vector<LogicalType> types)
+    : transaction(SlateTransaction::Get(context, catalog)), types(std::move(types)) {
+	ClearValues();
+}
+
+void PendingRows::AppendValues(DataChunk &chunk) {
+	// The transaction would refuse them anyway, but only when all had been gathered.
+	static constexpr idx_t MOST_BYTES = idx_t(1000) << 20;
+	idx_t bytes = 0;
+	for (idx_t i = 0; i < values.size(); i++) {
+		values[i].Append(chunk.data[i], chunk.size());
+		bytes += values[i].Bytes();
+	}
+	value_rows += chunk.size();
+	if (bytes > MOST_BYTES) {
+		throw InvalidInputException("A SlateDB transaction holds at most 1000 MiB");
+	}
+}
+
+void PendingRows::AppendRowIds(Vector &ids, idx_t count) {
+	Flatten(ids, count);
+	const auto first = FlatVector::GetData<row_t>(ids);
+	row_ids.insert(row_ids.end(), first, first + count);
+}
+
+std::vector<slate_column> PendingRows::Columns() {
+	std::vector<slate_column> columns;
+	for (auto &column : values) {
+		columns.push_back(column.View());
+	}
+	return columns;
+}
+
+void PendingRows::ClearValues() {
+	values = std::vector<ColumnBuffer>(types.begin(), types.end());
+	value_rows = 0;
+}
+
+void PendingRows::Update(const SlateTable &table, const std::vector<size_t> &positions) {
+	if (!row_ids.empty()) {
+		const auto columns = Columns();
+		transaction.connection.CheckWrite(Try(slate_update, transaction.Raw(), table.id, Slice(row_ids), Slice(positions),
+		                                      Slice(columns), transaction.connection.Probe(), &changed));
+	}
+}
+
+SlateWrite::SlateWrite(PhysicalPlan &plan, vector<LogicalType> output, idx_t cardinality, bool returning)
+    : PhysicalOperator(plan, PhysicalOperatorType::EXTENSION, std::move(output), cardinality), returning(returning) {
+}
+
+SinkResultType SlateWrite::Sink(ExecutionContext &context, DataChunk &chunk, OperatorSinkInput &input) const {
+	Take(context.client, input.global_state.Cast<PendingRows>(), chunk);
+	return SinkResultType::NEED_MORE_INPUT;
+}
+
+void SlateWrite::Return(ClientContext &context, PendingRows &pending, DataChunk &rows) const {
+	if (!pending.returned) {
+		pending.returned = make_uniq<ColumnDataCollection>(context, types);
+	}
+	pending.returned->Append(rows);
+}
+
+SinkFinalizeType SlateWrite::Finalize(Pipeline &, Event &, ClientContext &context,
+                                      OperatorSinkFinalizeInput &input) const {
+	Apply(context, input.global_state.Cast<PendingRows>());
+	return SinkFinalizeType::READY;
+}
+
+unique_ptr<GlobalSourceState> SlateWrite::GetGlobalSourceState(ClientContext &) const {
+	auto scan = make_uniq<ReturnedRowsScan>();
+	if (auto &returned = sink_state->Cast<PendingRows>().returned) {
+		returned->InitializeScan(scan->position);
+	}
+	return unique_ptr<GlobalSourceState>(std::move(scan));
+}
+
+SourceResultType SlateWrite::GetDataInternal(ExecutionContext &, DataChunk &chunk, OperatorSourceInput &input) const {
+	auto &pending = sink_state->Cast<PendingRows>();
+	if (!returning) {
+		SetRows(chunk, 1);
+		chunk.data[0].SetValue(0, Value::BIGINT(NumericCast<int64_t>(pending.changed)));
+		return SourceResultType::FINISHED;
+	}
+	const auto more =
+	    pending.returned && pending.returned->Scan(input.global_state.Cast<ReturnedRowsScan>().position, chunk);
+	return more ? SourceResultType::HAVE_MORE_OUTPUT : SourceResultType::FINISHED;
+}
+
+} // namespace slatedb
