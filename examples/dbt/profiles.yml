@@ -12,3 +12,12 @@ shop:
           alias: lake
           options:
             data_path: "{{ env_var('LAKE') }}/data/"
+    plain:
+      type: duckdb
+      path: ":memory:"
+      database: shop
+      plugins:
+        - module: slatebridge.dbt
+      attach:
+        - path: "slatedb:rw:{{ env_var('LAKE') }}/tables"
+          alias: shop

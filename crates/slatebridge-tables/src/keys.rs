@@ -92,8 +92,12 @@ impl Keys {
     pub(crate) fn distinct(key: Key, frames: &[Frame]) -> Result<Self> {
         let mut keys = Self::default();
         keys.set.reserve(frames.iter().map(Frame::len).sum());
-        frames.iter().try_for_each(|frame| keys.add(key, key.pick(frame)))?;
-        Ok(keys)
+        match frames.iter().find_map(|frame| keys.add(key, key.pick(frame))) {
+            Some(key) => Err(Error::Constraint(format!(
+                "PRIMARY KEY or UNIQUE constraint violation: duplicate key \"{key}\""
+            ))),
+            None => Ok(keys),
+        }
     }
 
     /// Of those of `rows` that exist.
@@ -109,17 +113,17 @@ impl Keys {
         Ok(keys)
     }
 
-    /// Adds them all, and then gives an error for the first that was there already.
-    pub(crate) fn add(&mut self, key: Key, values: Vec<Arc<Column>>) -> Result<()> {
+    /// Adds them all, and gives in words the first that was there already.
+    pub(crate) fn add(&mut self, key: Key, values: Vec<Arc<Column>>) -> Option<String> {
         let (mut encoded, mut repeated) = (Vec::new(), None);
         for row in 0..values.first().map_or(0, |column| column.len()) {
             if key.encode(&values, row, &mut encoded) && !self.set.insert(encoded[..].into()) {
                 repeated.get_or_insert(row);
             }
         }
-        let repeated = repeated.map(|row| key.duplicate(&key.describe(&values, row)));
+        let repeated = repeated.map(|row| key.describe(&values, row));
         self.batches.push(values);
-        repeated.map_or(Ok(()), Err)
+        repeated
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -160,9 +160,13 @@ extern "C" fn slate_entries(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn slate_has_functions(txn: Txn, out: Out<bool>, failure: FailureOut) -> Status {
+extern "C" fn slate_has_functions_or_types(
+    txn: Txn,
+    out: Out<bool>,
+    failure: FailureOut,
+) -> Status {
     with_txn(txn, failure, |txn, _| {
-        let kinds = [ObjectKind::Function, ObjectKind::TableFunction];
+        let kinds = [ObjectKind::Function, ObjectKind::TableFunction, ObjectKind::Type];
         *out.cleared("out")? = kinds.into_iter().any(|kind| txn.has_objects(kind));
         Ok(())
     })

@@ -71,7 +71,13 @@ impl Transaction {
             let links: Result<_> = install(&mut trial);
             for columns in layout.keys().filter(|key| !old.keys().any(|had| had == *key)) {
                 let mut keys = Keys::default();
-                source.each_part(columns, |values| keys.add(layout.key(columns), values)).await?;
+                let add = |values| match keys.add(layout.key(columns), values) {
+                    Some(key) => Err(Error::Constraint(format!(
+                        "Data contains duplicates on indexed column(s): \"{key}\""
+                    ))),
+                    None => Ok(()),
+                };
+                source.each_part(columns, add).await?;
             }
             let all = RowSet::of(0..source.table.next_row);
             for link in links? {
@@ -125,7 +131,9 @@ impl Transaction {
             if let Some(key) =
                 gone.find_in(&self.source(link.child)?, &link.columns, except).await?
             {
-                return Err(violation(&key, "is still referenced by a foreign key"));
+                let table = if link.parent == link.child { "the same" } else { "a different" };
+                let how = format!("is still referenced by a foreign key in {table} table");
+                return Err(violation(&key, &how));
             }
         }
         Ok(())

@@ -75,10 +75,16 @@ async fn prepare(store: &TableStore, act: Act) -> Transaction {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Timing {
+pub enum Timing {
     InTurn,
     InOneBatch,
     AcrossProcesses,
+}
+
+impl Timing {
+    pub async fn rival(self, place: &Place, store: &TableStore) -> TableStore {
+        if self == Self::AcrossProcesses { place.open().await } else { store.clone() }
+    }
 }
 
 /// A store with rows 1 and 2, the schema `s` and the table `other`.
@@ -94,18 +100,26 @@ async fn prepared_store() -> (Place, TableStore) {
 
 async fn race(first: Act, second: Act, conflicts: bool, timing: Timing) {
     let (place, store) = prepared_store().await;
-    let rival = match timing {
-        Timing::AcrossProcesses => place.open().await,
-        _ => store.clone(),
-    };
+    let rival = timing.rival(&place, &store).await;
     let (a, b) = (prepare(&store, first).await, prepare(&rival, second).await);
+    check_race(&place, [a, b], conflicts, timing, &format!("{first:?} then {second:?}")).await;
+}
+
+/// Commits both, in their order.
+pub async fn check_race(
+    place: &Place,
+    [a, b]: [Transaction; 2],
+    conflicts: bool,
+    timing: Timing,
+    acts: &str,
+) {
     let (won, result) = match timing {
         // On one thread, both are handed in before the committer runs.
         Timing::InOneBatch => tokio::join!(biased; a.commit(), b.commit()),
         _ => (a.commit().await, b.commit().await),
     };
     won.unwrap();
-    let case = format!("{first:?} then {second:?}, {timing:?}: {result:?}");
+    let case = format!("{acts}, {timing:?}: {result:?}");
     assert_eq!(matches!(result, Err(Error::Conflict(_))), conflicts, "{case}");
     assert_eq!(b.fate(), if conflicts { Fate::NotLanded } else { Fate::Landed }, "{case}");
     let stored = place.open_with(read_only()).await.unwrap().begin_cached().version();

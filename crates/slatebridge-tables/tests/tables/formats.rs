@@ -6,6 +6,7 @@ use std::time::Duration;
 use slatebridge::{Config, Database, Store};
 use slatebridge_tables::*;
 
+use crate::rules::{create_child, named};
 use crate::support::*;
 use crate::values::{Value, from_column, to_column};
 
@@ -99,6 +100,18 @@ async fn write_the_fixture() {
     txn.insert(wide, vec![to_column(&Shape::Bytes, &[&wide_value()])]).await.unwrap();
     txn.commit().await.unwrap();
     let txn = store.begin().await.unwrap();
+    let (numbers, view) = (named(ObjectKind::Sequence, "numbers"), named(ObjectKind::View, "gone"));
+    txn.put_object(numbers.clone(), "sequence".into(), Vec::new()).unwrap();
+    txn.put_object(view.clone(), "view".into(), vec![numbers.clone()]).unwrap();
+    let child = create_child(&txn, "child", Some("t")).await.unwrap();
+    let mut rules = Rules::clone(&txn.rules(child).unwrap());
+    (rules.unique, rules.uses) = (vec![vec![1, 0]], vec![numbers.clone()]);
+    rules.description = "table".into();
+    txn.set_rules(child, vec![0], rules).await.unwrap();
+    txn.commit().await.unwrap();
+    let txn = store.begin().await.unwrap();
+    txn.drop_object(&view).unwrap();
+    txn.draw(&numbers, 7).unwrap();
     add(&txn, 3, 33).await;
     delete(&txn, 4).await;
     txn.add_column(t(&txn), column("late", INT), Some(ints([7]))).unwrap();
@@ -127,6 +140,13 @@ async fn the_stored_database_of_format_2_can_be_read_and_written_with_or_without
     let request = ScanRequest { columns: vec![0], ..ScanRequest::default() };
     let scan = txn.scan(txn.table("main", "wide").unwrap().id, request).await.unwrap();
     assert!(from_column(&scan.read(0).await.unwrap().columns[0], 0) == wide_value());
+
+    let [numbers] = &txn.objects("main")[..] else { panic!("only one object is left") };
+    assert_eq!((&numbers.description[..], numbers.drawn), (&b"sequence"[..], 7));
+    let rules = txn.rules(txn.table("main", "child").unwrap().id).unwrap();
+    assert_eq!((&rules.unique, &rules.description[..]), (&vec![vec![1, 0]], &b"table"[..]));
+    assert_eq!(rules.uses, std::slice::from_ref(&numbers.name));
+    assert_eq!(rules.foreign_keys[0].table.as_deref(), Some("t"));
 }
 
 pub async fn read_and_write(copy: Place) {

@@ -13,6 +13,7 @@ mod maintenance;
 mod model;
 mod outcomes;
 mod past;
+mod rules;
 mod sharing;
 mod support;
 mod transactions;

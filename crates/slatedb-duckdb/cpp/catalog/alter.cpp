@@ -1,4 +1,5 @@
 // ALTER TABLE. DuckDB alters an empty table of its own with the same definition, and ours is made to match.
+#include "catalog/index.hpp"
 #include "catalog/table.hpp"
 #include "catalog/transaction.hpp"
 #include "catalog/types.hpp"
@@ -138,10 +139,27 @@ void ReplaceColumn(ClientContext &context, SlateTable &table, AlterTableInfo &in
 	values.Store(position);
 }
 
+AlterTableType TypeOfAlter(AlterInfo &info) {
+	return info.type == AlterType::ALTER_TABLE ? info.Cast<AlterTableInfo>().alter_table_type : AlterTableType::INVALID;
+}
+
+void CheckUnindexed(ClientContext &context, const SlateTable &table, AlterInfo &info) {
+	const auto drops = TypeOfAlter(info) == AlterTableType::REMOVE_COLUMN;
+	if ((drops || TypeOfAlter(info) == AlterTableType::ALTER_COLUMN_TYPE) && table.ColumnExists(info.GetColumnName())) {
+		const auto column = table.GetColumn(info.GetColumnName()).Oid();
+		table.ForEachIndex(context, [&](SlateIndex &index) {
+			if (std::count(index.column_ids.begin(), index.column_ids.end(), column)) {
+				throw CatalogException("Cannot %s this column: an index depends on it!", drops ? "drop" : "change the type of");
+			}
+		});
+	}
+}
+
 } // namespace
 
 unique_ptr<CatalogEntry> SlateTable::Rehearse(ClientContext &context, AlterInfo &info) const {
 	CheckKnownTypes();
+	CheckUnindexed(context, *this, info);
 	// The storage is that of a table with no constraints, as DuckDB's indexes would forbid what ours allow.
 	auto &scratch = Catalog::GetCatalog(context, TEMP_CATALOG);
 	const auto bare = Binder::BindCreateTableCheckpoint(GetInfo(), schema);
@@ -154,8 +172,7 @@ unique_ptr<CatalogEntry> SlateTable::Rehearse(ClientContext &context, AlterInfo 
 void SlateTable::Alter(ClientContext &context, AlterInfo &info, CreateTableInfo &after) {
 	auto &transaction = SlateTransaction::Get(context, catalog);
 	const auto txn = transaction.Raw();
-	const auto type =
-	    info.type == AlterType::ALTER_TABLE ? info.Cast<AlterTableInfo>().alter_table_type : AlterTableType::INVALID;
+	const auto type = TypeOfAlter(info);
 	if (type == AlterTableType::RENAME_TABLE) {
 		Call(slate_table_rename, txn, id, Text(NameOf(after)));
 	} else if (type == AlterTableType::REMOVE_COLUMN) {

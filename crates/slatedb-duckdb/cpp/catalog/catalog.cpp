@@ -111,14 +111,21 @@ DatabaseSize SlateCatalog::GetDatabaseSize(ClientContext &context) {
 	return size;
 }
 
-// Looking here begins a transaction, and so asks the store. DuckDB's own functions and types should not need that.
+void SlateCatalog::NoteMacrosOrTypes() {
+	if (!has_macros_or_types.exchange(true)) {
+		with_macros_or_types++;
+	}
+}
+
+// Looking here begins a transaction, and so asks the store, which DuckDB's own functions and types should not need.
+// LOWER_PRIORITY is no way out: DuckDB 1.5 loses the name on its way. See also ConnectionState::OnPlanningError.
 CatalogLookupBehavior SlateCatalog::CatalogTypeLookupRule(CatalogType type) const {
 	if (!IsStored(type)) {
 		return CatalogLookupBehavior::NEVER_LOOKUP;
 	}
-	const auto is_function = KindOf(type) == SLATE_FUNCTION || KindOf(type) == SLATE_TABLE_FUNCTION;
-	const auto comes_last = is_function ? !has_macros : type == CatalogType::TYPE_ENTRY;
-	return comes_last ? CatalogLookupBehavior::LOWER_PRIORITY : CatalogLookupBehavior::STANDARD;
+	const auto kind = KindOf(type);
+	const auto is_rare = kind == SLATE_FUNCTION || kind == SLATE_TABLE_FUNCTION || kind == SLATE_TYPE;
+	return is_rare && !has_macros_or_types ? CatalogLookupBehavior::NEVER_LOOKUP : CatalogLookupBehavior::STANDARD;
 }
 
 optional_ptr<CatalogEntry> SlateCatalog::CreateSchema(CatalogTransaction transaction, CreateSchemaInfo &info) {

@@ -31,8 +31,10 @@ public:
 	optional_ptr<SlateSchema> FindSchema(const slate_txn *txn, const string &name);
 	shared_ptr<StandardEntry> SharedEntry(ClientContext &context, const slate_entry &stored);
 
-	//! Whether any transaction has seen a macro, which may hide a function of DuckDB's.
-	atomic<bool> has_macros {false};
+	//! From now on, functions and types are looked for here too.
+	void NoteMacrosOrTypes();
+	//! How many catalogs of the process have been told so.
+	static inline atomic<uint64_t> with_macros_or_types {0};
 
 	using Catalog::Initialize;
 	void Initialize(bool) override {
@@ -84,6 +86,7 @@ private:
 	const string path;
 	const bool is_at_a_version;
 	atomic<bool> logs_requests;
+	atomic<bool> has_macros_or_types {false};
 	slate_store *store = nullptr;
 
 	// Entries are immutable and shared by all transactions, so that one costs no parsing.

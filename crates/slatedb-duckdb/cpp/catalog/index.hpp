@@ -34,6 +34,10 @@ struct AddIndexInfo : public AlterTableInfo {
 	string ToString() const override {
 		return index->ToString();
 	}
+	//! DuckDB could not read it back. It skips its self-checks for a plan that says so.
+	void Serialize(Serializer &) const override {
+		throw NotImplementedException("CREATE INDEX on a SlateDB table cannot be serialized");
+	}
 
 	const unique_ptr<CreateInfo> index;
 };

@@ -122,7 +122,7 @@ SlateSchema::Entry SlateSchema::CreateFunction(CatalogTransaction transaction, C
 	if (info.type != CatalogType::MACRO_ENTRY && info.type != CatalogType::TABLE_MACRO_ENTRY) {
 		Unsupported("functions other than macros");
 	}
-	catalog.Cast<SlateCatalog>().has_macros = true;
+	catalog.Cast<SlateCatalog>().NoteMacrosOrTypes();
 	return CreateObject(transaction.GetContext(), info, NameOf(info));
 }
 
@@ -130,13 +130,14 @@ SlateSchema::Entry SlateSchema::CreateType(CatalogTransaction transaction, Creat
 	auto &context = transaction.GetContext();
 	const auto built_in = Catalog::GetSystemCatalog(context).GetEntry(
 	    context, CatalogType::TYPE_ENTRY, DEFAULT_SCHEMA, Identifier(NameOf(info)), OnEntryNotFound::RETURN_NULL);
-	// Built-in types are looked up first, so this one would never be found.
+	// As in a DuckDB file, each of whose schemas has the built-in types.
 	if (built_in && info.on_conflict == OnCreateConflict::IGNORE_ON_CONFLICT) {
 		return nullptr;
 	}
 	if (built_in) {
 		throw CatalogException::EntryAlreadyExists(CatalogType::TYPE_ENTRY, Identifier(NameOf(info)));
 	}
+	catalog.Cast<SlateCatalog>().NoteMacrosOrTypes();
 	return CreateObject(context, info, NameOf(info));
 }
 
@@ -173,7 +174,7 @@ void SlateSchema::Drop(ClientContext &context, CatalogEntry &entry, bool cascade
 		return Call(slate_table_drop, Writer(context), entry.Cast<SlateTable>().id);
 	}
 	Call(slate_object_drop, Writer(context), dropped.View());
-	if (entry.type == CatalogType::INDEX_ENTRY) {
+	if (entry.type == CatalogType::INDEX_ENTRY && entry.Cast<SlateIndex>().IsUnique()) {
 		const auto table = FindTable(context, Spelling(entry.Cast<SlateIndex>().GetTableName()));
 		table->Redefine(context, *table->GetInfo());
 	}
@@ -227,7 +228,8 @@ void SlateSchema::Alter(CatalogTransaction transaction, AlterInfo &info) {
 	}
 	const auto table = entry.type == CatalogType::TABLE_ENTRY ? &entry.Cast<SlateTable>() : nullptr;
 	if (const auto add = dynamic_cast<AddIndexInfo *>(&info)) {
-		if (CreateObject(context, *add->index, NameOf(add->index->Cast<CreateIndexInfo>()))) {
+		auto index = CreateObject(context, *add->index, NameOf(add->index->Cast<CreateIndexInfo>()));
+		if (index && index->Cast<SlateIndex>().IsUnique()) {
 			FindTable(context, NameOf(info))->Redefine(context, *entry.GetInfo());
 		}
 		return;

@@ -11,13 +11,19 @@
 namespace slatedb {
 namespace {
 
+//! How many values it gives before it ends or starts over.
+hugeint_t FirstLap(const SequenceData &data) {
+	const hugeint_t last(data.increment > 0 ? data.max_value : data.min_value);
+	return (last - hugeint_t(data.start_value)) / hugeint_t(data.increment) + 1;
+}
+
 //! Past the end of a sequence that does not cycle, it is out of the sequence's range.
 hugeint_t ValueAt(const SequenceData &data, uint64_t number) {
 	const hugeint_t step(data.increment), steps(0, number);
 	const auto rises = data.increment > 0;
 	const hugeint_t start(data.start_value), first(rises ? data.min_value : data.max_value),
 	    last(rises ? data.max_value : data.min_value);
-	const auto first_lap = (last - start) / step + 1;
+	const auto first_lap = FirstLap(data);
 	if (!data.cycle || steps < first_lap) {
 		return start + step * steps;
 	}
@@ -55,6 +61,9 @@ struct Drawing : public FunctionLocalState {
 		Call(slate_sequence_last, txn, name.View(), &end);
 		if (end == 0) {
 			throw SequenceException("currval: sequence is not yet defined in this session");
+		}
+		if (!data.cycle && hugeint_t(0, end) > FirstLap(data)) {
+			end = FirstLap(data).lower; // the later numbers gave errors
 		}
 		std::fill_n(out, count, Checked("currval", end - 1));
 	}

@@ -56,7 +56,10 @@ TableStorageInfo SlateTable::GetStorageInfo(ClientContext &context) {
 		}
 	}
 	if (!past) {
-		ForEachIndex(context, [&](SlateIndex &index) { add(index.IsUnique(), false, false, index.column_ids); });
+		// A rival may have dropped a column of an index that is not unique, since making one conflicts with no writer.
+		ForEachIndex(context, [&](SlateIndex &index) {
+			add(index.IsUnique(), false, false, index.IsUnique() ? index.column_ids : vector<column_t>());
+		});
 	}
 	return info;
 }
@@ -68,7 +71,7 @@ virtual_column_map_t SlateTable::GetVirtualColumns() const {
 	return virtual_columns;
 }
 
-// The store updates any column in place, so only CHECK and RETURNING need those that the statement does not set.
+// The store updates any column in place, so only a CHECK needs those that the statement does not set.
 void SlateTable::BindUpdateConstraints(Binder &binder, LogicalGet &get, LogicalProjection &projection, LogicalUpdate &update,
                                        ClientContext &) {
 	update.update_is_del_and_insert = false;
@@ -80,13 +83,6 @@ void SlateTable::BindUpdateConstraints(Binder &binder, LogicalGet &get, LogicalP
 				LogicalUpdate::BindExtraColumns(*this, get, projection, update, used);
 			}
 		}
-	}
-	if (update.return_chunk) {
-		physical_index_set_t all;
-		for (auto &column : columns.Physical()) {
-			all.insert(column.Physical());
-		}
-		LogicalUpdate::BindExtraColumns(*this, get, projection, update, all);
 	}
 }
 

@@ -16,10 +16,10 @@ SlateTransaction::SlateTransaction(TransactionManager &manager, ClientContext &c
 	slate_txn *begun = nullptr;
 	connection.CheckRead(Try(slate_txn_begin, catalog.Store(), connection.TakeLostWork(), connection.Probe(), &begun));
 	txn.reset(begun);
-	bool has_macros = false;
-	Call(slate_has_functions, Raw(), &has_macros);
-	if (has_macros) {
-		catalog.has_macros = true;
+	bool has_any = false;
+	Call(slate_has_functions_or_types, Raw(), &has_any);
+	if (has_any) {
+		catalog.NoteMacrosOrTypes();
 	}
 }
 

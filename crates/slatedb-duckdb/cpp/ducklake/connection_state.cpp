@@ -1,5 +1,6 @@
 #include "ducklake/connection_state.hpp"
 
+#include "catalog/catalog.hpp"
 #include "ducklake/file_guard.hpp"
 
 #include "duckdb/catalog/catalog_search_path.hpp"
@@ -63,6 +64,19 @@ bool ConnectionState::IsDuckLakes() {
 shared_ptr<ClientContext> ConnectionState::User() {
 	const auto user = IsDuckLakes() ? opener.lock() : nullptr;
 	return user ? user : context.shared_from_this();
+}
+
+bool ConnectionState::CanRequestRebind() {
+	catalogs_with_macros_or_types = SlateCatalog::with_macros_or_types;
+	return !IsDuckLakes();
+}
+
+// To suggest a name in place of a missing one, DuckDB begins a transaction in each database. That may be how a catalog
+// learns of its first macro or type, and then the statement deserves another try.
+RebindQueryInfo ConnectionState::OnPlanningError(ClientContext &, SQLStatement &, ErrorData &error) {
+	const auto has_news = SlateCatalog::with_macros_or_types != catalogs_with_macros_or_types;
+	return has_news && error.Type() == ExceptionType::CATALOG ? RebindQueryInfo::ATTEMPT_TO_REBIND
+	                                                          : RebindQueryInfo::DO_NOT_REBIND;
 }
 
 void ConnectionState::ForbidCreation() {

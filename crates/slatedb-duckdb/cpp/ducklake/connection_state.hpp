@@ -48,6 +48,8 @@ public:
 	void TransactionBegin(MetaTransaction &, ClientContext &) override;
 	void TransactionCommit(MetaTransaction &, ClientContext &) override;
 	void TransactionRollback(MetaTransaction &, ClientContext &, optional_ptr<ErrorData>) override;
+	bool CanRequestRebind() override;
+	RebindQueryInfo OnPlanningError(ClientContext &, SQLStatement &, ErrorData &) override;
 	using ClientContextState::QueryEnd;
 	using ClientContextState::TransactionRollback;
 
@@ -63,6 +65,7 @@ private:
 	atomic<bool> uses_slatedb {false};
 
 	// Of the current statement.
+	uint64_t catalogs_with_macros_or_types = 0;
 	atomic<bool> lost_a_race {false};
 	atomic<bool> forbids_creation {false};
 	//! On a user's connection: writes were stored, by it or by DuckLake for it.

@@ -1,11 +1,8 @@
 // DELETE and TRUNCATE.
-#include "exec/scan.hpp"
 #include "exec/write.hpp"
 
 #include "duckdb/planner/expression/bound_reference_expression.hpp"
 #include "duckdb/planner/operator/logical_delete.hpp"
-
-#include <numeric>
 
 namespace slatedb {
 namespace {
@@ -34,29 +31,10 @@ private:
 			return;
 		}
 		if (returning) {
-			ReturnOldRows(context, pending);
+			ReturnStored(context, pending, table);
 		}
 		Call(slate_delete, pending.transaction.Raw(), table.id, Slice(pending.row_ids),
 		     pending.transaction.connection.Probe(), &pending.changed);
-	}
-
-	void ReturnOldRows(ClientContext &context, PendingRows &pending) const {
-		std::vector<size_t> all(table.GetColumns().PhysicalColumnCount());
-		std::iota(all.begin(), all.end(), 0);
-		ReadRows(context, table, all, &pending.row_ids, [&](DataChunk &old) {
-			DataChunk rows;
-			rows.Initialize(context, types);
-			SetRows(rows, old.size());
-			// DuckDB 2.0 asks for the virtual columns too.
-			for (idx_t i = 0; i < types.size(); i++) {
-				if (i < all.size() || types[i] == LogicalType::ROW_TYPE) {
-					rows.data[i].Reference(old.data[MinValue<idx_t>(i, all.size())]);
-				} else {
-					Repeat(rows.data[i], Value(types[i]), old.size());
-				}
-			}
-			Return(context, pending, rows);
-		});
 	}
 
 	SlateTable &table;

@@ -10,7 +10,6 @@ namespace {
 
 class SlateUpdate : public SlateWrite {
 public:
-	//! `assignments` are in the table's order, which with RETURNING makes them whole rows.
 	SlateUpdate(PhysicalPlan &plan, const WriteTarget &target, map<size_t, unique_ptr<Expression>> assignments)
 	    : SlateWrite(plan, target), table(target.table), checks(table, target.constraints) {
 		for (auto &[column, value] : assignments) {
@@ -36,18 +35,6 @@ public:
 		checks.Verify(context, rows, positions);
 		state.AppendValues(rows);
 		state.AppendRowIds(chunk.data.back(), chunk.size());
-		if (returning) {
-			// A join may name a row twice, and the first stands.
-			SelectionVector firsts(chunk.size());
-			idx_t count = 0;
-			for (idx_t i = 0; i < chunk.size(); i++) {
-				if (state.seen.insert(FlatVector::GetData<row_t>(chunk.data.back())[i]).second) {
-					firsts.set_index(count++, i);
-				}
-			}
-			rows.Slice(firsts, count);
-			Return(context, state, rows);
-		}
 	}
 
 private:
@@ -56,11 +43,13 @@ private:
 		    : PendingRows(context, update.table.catalog, update.value_types), executor(context, update.values) {
 		}
 		ExpressionExecutor executor;
-		unordered_set<row_t> seen;
 	};
 
-	void Apply(ClientContext &, PendingRows &pending) const override {
+	void Apply(ClientContext &context, PendingRows &pending) const override {
 		pending.Update(table, positions);
+		if (returning) {
+			ReturnStored(context, pending, table);
+		}
 	}
 
 	SlateTable &table;

@@ -1,5 +1,9 @@
 #include "exec/write.hpp"
 
+#include "exec/scan.hpp"
+
+#include <numeric>
+
 namespace slatedb {
 namespace {
 
@@ -69,6 +73,25 @@ void SlateWrite::Return(ClientContext &context, PendingRows &pending, DataChunk 
 		pending.returned = make_uniq<ColumnDataCollection>(context, types);
 	}
 	pending.returned->Append(rows);
+}
+
+void SlateWrite::ReturnStored(ClientContext &context, PendingRows &pending, const SlateTable &table) const {
+	std::vector<size_t> all(table.GetColumns().PhysicalColumnCount());
+	std::iota(all.begin(), all.end(), 0);
+	ReadRows(context, table, all, &pending.row_ids, [&](DataChunk &old) {
+		DataChunk rows;
+		rows.Initialize(context, types);
+		SetRows(rows, old.size());
+		// DuckDB 2.0's DELETE asks for the virtual columns too.
+		for (idx_t i = 0; i < types.size(); i++) {
+			if (i < all.size() || types[i] == LogicalType::ROW_TYPE) {
+				rows.data[i].Reference(old.data[MinValue<idx_t>(i, all.size())]);
+			} else {
+				Repeat(rows.data[i], Value(types[i]), old.size());
+			}
+		}
+		Return(context, pending, rows);
+	});
 }
 
 SinkFinalizeType SlateWrite::Finalize(Pipeline &, Event &, ClientContext &context,

@@ -82,6 +82,8 @@ public:
 
 protected:
 	void Return(ClientContext &context, PendingRows &pending, DataChunk &rows) const;
+	//! Returns the rows with the pending ids, as the table has them now.
+	void ReturnStored(ClientContext &context, PendingRows &pending, const SlateTable &table) const;
 
 	const bool returning;
 };
