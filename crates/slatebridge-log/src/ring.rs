@@ -309,7 +309,7 @@ impl Ring {
         let offset = format!("{FOLDER}/{:04}", self.index(position)).into();
         let objects = self.optional_objects.list_with_offset(Some(&FOLDER.into()), &offset);
         let numbered = |meta: ObjectMeta| {
-            let number = meta.location.as_ref().split_once('/').and_then(|(_, n)| n.parse().ok());
+            let number = number_of(&meta.location);
             std::future::ready(Ok(number.map(|number| (number, meta))))
         };
         objects.map_err(Error::from).try_filter_map(numbered).boxed()
@@ -325,4 +325,10 @@ impl Ring {
         };
         Ok(tokio::task::spawn_blocking(sync).await??)
     }
+}
+
+/// `None` for any object that is not named as a cell is.
+pub(crate) fn number_of(path: &Path) -> Option<u64> {
+    let number: u64 = path.filename()?.parse().ok()?;
+    (path.as_ref() == format!("{FOLDER}/{number:04}")).then_some(number)
 }

@@ -11,7 +11,7 @@ use slatebridge::object_store::{Error as StoreError, ObjectStoreExt, PutMode, Up
 use slatebridge::{Error, Kind, Result, Store};
 
 use crate::cell::{self, Cell, Header, LARGEST_STUB, Link, Unreadable};
-use crate::ring::{FOLDER, Ring};
+use crate::ring::{FOLDER, Ring, number_of};
 use crate::{Entry, Mark, Options};
 
 const PARALLEL_READS: usize = 32;
@@ -114,7 +114,7 @@ impl Ring {
         self.patiently(|| async {
             let cells = self.objects.list(Some(&FOLDER.into())).map_err(Error::from);
             let used = cells.try_fold(0, |last, meta| {
-                let number = meta.location.filename().and_then(|name| name.parse().ok());
+                let number = number_of(&meta.location);
                 ready(Ok(last.max(number.filter(|number| *number <= self.size).unwrap_or(0))))
             });
             used.await

@@ -46,8 +46,9 @@ impl Series {
         let (id, extension) = name.split_once('.')?;
         let mut all = [Self::Wal, Self::Manifest, Self::Compactions].into_iter();
         let series = all.find(|one| one.folder() == folder && one.extension() == extension)?;
+        let is_plain = id.len() == 20 && !id.starts_with('+');
         // The last id has no successor, so nothing that we wrote can have it.
-        Some((series, id.parse().ok().filter(|&number| id.len() == 20 && number < u64::MAX)?))
+        Some((series, id.parse().ok().filter(|&number| is_plain && number < u64::MAX)?))
     }
 }
 
