@@ -93,6 +93,12 @@ impl Log {
         self.process.check()
     }
 
+    /// Checks now that what this process has appended, and the entries that it built on, are
+    /// still in the store. It does so by itself about once a second.
+    pub async fn verify(&self) -> Result<()> {
+        self.process.guarded(self.process.verify()).await
+    }
+
     /// Makes the entries that have been read durable. In a folder, another process's
     /// entry shows just before it is synced; in a bucket this does nothing. Call it
     /// before storing a mark, and before reporting that such an entry has landed.

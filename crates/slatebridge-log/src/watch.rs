@@ -93,7 +93,7 @@ impl Process {
         }
     }
 
-    async fn verify(&self) -> Result<()> {
+    pub(crate) async fn verify(&self) -> Result<()> {
         let began = self.now();
         let (head, mut marks, is_idle) = {
             let state = &mut *self.state.lock();

@@ -95,7 +95,8 @@ impl Snapshots {
             }
             let is_due = || is_due(&history, Urgency::LastChance);
             // A process that has long been idle must not put an old snapshot over a new one.
-            if is_due() && history.refresh(PATIENCE).await.is_ok() && is_due() {
+            let checks = async { futures::try_join!(history.refresh(PATIENCE), verify(&history)) };
+            if is_due() && checks.await.is_ok() && is_due() {
                 write_snapshot(&history, Urgency::LastChance).await;
             }
         };
@@ -122,6 +123,12 @@ fn is_due(history: &History, urgency: Urgency) -> bool {
         Urgency::LastChance => behind >= most || behind >= most / 2 && has_rested,
         Urgency::Background => behind >= most && has_rested,
     }
+}
+
+/// An attach does not look behind the snapshot, so one of entries that were appended after a
+/// restore would hide their hole. A process's first commit has none before it.
+async fn verify(history: &History) -> Result<()> {
+    Ok(history.log.verify().await?)
 }
 
 pub(crate) fn write_snapshot(history: &History, urgency: Urgency) -> BoxFuture<'_, ()> {
@@ -157,6 +164,9 @@ async fn write(history: &History, urgency: Urgency) -> Result<()> {
     let snapshot = Snapshot { checkpoint, time: age.time, placements, blobs };
     let bytes = format::encode(SNAPSHOT.as_bytes(), &snapshot)?;
     history.log.sync().await?;
+    if urgency == Urgency::Background {
+        verify(history).await?;
+    }
     history.log.check()?;
     overwrite(history, bytes).await?;
     let known = &mut history.head.lock().snapshot;

@@ -1,6 +1,7 @@
 //! Stores that have lost objects, or hold damaged ones.
 
 use slatebridge::Kind;
+use slatebridge::object_store::ObjectStoreExt;
 use slatebridge_tables::*;
 
 use crate::support::*;
@@ -139,4 +140,30 @@ async fn a_store_that_lacks_a_sorted_file_takes_no_commit_even_if_the_snapshot_h
     insert(&txn, &[(2, 0)]).await.unwrap();
     assert_fails!(txn.commit().await, Error::Store(_), "compacted/");
     assert_eq!(place.list("").await, before);
+}
+
+/// An attach does not look behind the snapshot, so one past a hole would hide it until a fold.
+#[tokio::test]
+async fn commits_that_follow_a_restore_get_no_snapshot() {
+    let place = Place::with_rows(&[]).await;
+    let (backup, store) = (place.list("log").await, place.open().await);
+    for id in 0..5 {
+        commit_row(&store, id).await;
+    }
+    for cell in place.list("log").await {
+        if !backup.iter().any(|kept| kept.location == cell.location) {
+            place.objects.delete(&cell.location).await.unwrap();
+        }
+    }
+    let strays = async {
+        for id in 5..30 {
+            let txn = store.begin().await?;
+            insert(&txn, &[(id, 0)]).await?;
+            txn.commit().await?;
+        }
+        store.close().await
+    };
+    // On a slow machine, the process notices the restore before it is done.
+    let _: Result<()> = strays.await;
+    assert_fails!(place.open_with(read_only()).await, Error::Store(_), "log/");
 }
