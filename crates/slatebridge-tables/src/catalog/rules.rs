@@ -133,11 +133,9 @@ impl Catalog {
     /// The foreign keys that refer to a table.
     pub(crate) fn links_to(&self, parent: TableId) -> Result<Vec<Link>> {
         let mut links = Vec::new();
-        if self.table(parent)?.layout.keys().next().is_some() {
-            for (&id, table) in &self.tables {
-                if !table.layout.rules.foreign_keys.is_empty() {
-                    links.extend(self.links_from(id)?.into_iter().filter(|l| l.parent == parent));
-                }
+        for (&id, table) in &self.tables {
+            if !table.layout.rules.foreign_keys.is_empty() {
+                links.extend(self.links_from(id)?.into_iter().filter(|l| l.parent == parent));
             }
         }
         Ok(links)

@@ -42,6 +42,9 @@ unique_ptr<LogicalOperator> SlateCatalog::BindCreateIndex(Binder &binder, Create
 		}
 		info.column_ids.push_back(column.GetPrimaryIndex());
 	}
+	if (info.column_ids.empty()) {
+		throw BinderException("CREATE INDEX does not refer to any columns in the base table!");
+	}
 	return PlanAlter(make_uniq<AddIndexInfo>(AlterEntryOf(table), std::move(statement.info)));
 }
 
