@@ -172,7 +172,8 @@ typedef struct {
 	void *context;                  /* borrowed for the call that is given this */
 	void *(*retain)(void *context); /* a context of the caller's own, for the other two */
 	void (*release)(void *context);
-	/* Refreshes the secret called `refresh`, if any. Then calls `take` with the credentials, unless something failed. */
+	/* Refreshes the secret called `refresh`, if any. Then calls `take` with the credentials, unless something failed.
+	 */
 	void (*look_up)(void *context, slate_text refresh, void (*take)(void *out, slate_settings credentials), void *out);
 } slate_source;
 
@@ -277,7 +278,8 @@ slate_status slate_schemas(const slate_txn *txn, const slate_text *name, slate_v
 slate_status slate_schema_create(const slate_txn *txn, slate_text name, slate_error **error);
 slate_status slate_schema_drop(const slate_txn *txn, slate_text name, bool cascade, slate_error **error);
 
-/* Visits a slate_entry for the one called `name`, or with NULL for each of the schema. Tables and views come together. */
+/* Visits a slate_entry for the one called `name`, or with NULL for each of the schema. Tables and views come together.
+ */
 slate_status slate_entries(const slate_txn *txn, slate_text schema, slate_kind kind, const slate_text *name,
                            slate_visitor out, slate_error **error);
 slate_status slate_has_functions_or_types(const slate_txn *txn, bool *out, slate_error **error);

@@ -121,16 +121,16 @@ void ReplaceColumn(ClientContext &context, SlateTable &table, AlterTableInfo &in
 	} else {
 		// Structs are cast by the names of their fields.
 		inputs = {position};
-		value = BoundCastExpression::AddCastToType(context, make_uniq<BoundReferenceExpression>(before, 0), column.Type());
+		value =
+		    BoundCastExpression::AddCastToType(context, make_uniq<BoundReferenceExpression>(before, 0), column.Type());
 	}
 	if (info.alter_table_type == AlterTableType::ADD_FIELD) {
 		const auto field = BindDefault(context, table, info.Cast<AddFieldInfo>().new_field);
 		if (field->IsVolatile()) {
 			throw NotImplementedException("SlateDB tables do not support adding a field with a volatile default");
 		}
-		finish = [&before, fill = ExpressionExecutor::EvaluateScalar(context, *field, true)](Vector &values, idx_t count) {
-			FillNewField(before, values, count, fill);
-		};
+		finish = [&before, fill = ExpressionExecutor::EvaluateScalar(context, *field, true)](
+		             Vector &values, idx_t count) { FillNewField(before, values, count, fill); };
 	}
 	StoredColumn stored(context, column);
 	NewValues values(context, table, inputs, *value, finish);
@@ -149,7 +149,8 @@ void CheckUnindexed(ClientContext &context, const SlateTable &table, AlterInfo &
 		const auto column = table.GetColumn(info.GetColumnName()).Oid();
 		table.ForEachIndex(context, [&](SlateIndex &index) {
 			if (std::count(index.column_ids.begin(), index.column_ids.end(), column)) {
-				throw CatalogException("Cannot %s this column: an index depends on it!", drops ? "drop" : "change the type of");
+				throw CatalogException("Cannot %s this column: an index depends on it!",
+				                       drops ? "drop" : "change the type of");
 			}
 		});
 	}

@@ -169,15 +169,17 @@ void SlateCatalog::DropSchema(ClientContext &context, DropInfo &info) {
 		return;
 	}
 	if (schema->internal) {
-		throw CatalogException("Cannot drop entry \"%s\" because it is an internal system entry", Spelling(schema->name));
+		throw CatalogException("Cannot drop entry \"%s\" because it is an internal system entry",
+		                       Spelling(schema->name));
 	}
 	for (const auto type : {CatalogType::TABLE_ENTRY, CatalogType::MACRO_ENTRY, CatalogType::TABLE_MACRO_ENTRY,
 	                        CatalogType::TYPE_ENTRY, CatalogType::SEQUENCE_ENTRY}) {
 		schema->Scan(context, type, [&](CatalogEntry &entry) {
 			if (!info.cascade) {
-				throw DependencyException("Cannot drop entry \"%s\" because there are entries that depend on it.\n%s depends "
-				                          "on schema \"%s\".\nUse DROP...CASCADE to drop all dependents.",
-				                          Spelling(schema->name), EntryName(entry).ToString(), Spelling(schema->name));
+				throw DependencyException(
+				    "Cannot drop entry \"%s\" because there are entries that depend on it.\n%s depends "
+				    "on schema \"%s\".\nUse DROP...CASCADE to drop all dependents.",
+				    Spelling(schema->name), EntryName(entry).ToString(), Spelling(schema->name));
 			}
 			auto &owner = schema->Cast<SlateSchema>();
 			if (auto remaining = owner.Find(context, entry.type, Spelling(entry.name))) {

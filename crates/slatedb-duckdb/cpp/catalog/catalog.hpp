@@ -78,7 +78,8 @@ public:
 	unique_ptr<LogicalOperator> BindCreateIndex(Binder &binder, CreateStatement &statement, TableCatalogEntry &table,
 	                                            unique_ptr<LogicalOperator> scan) override;
 	unique_ptr<LogicalOperator> BindAlterAddIndex(Binder &, TableCatalogEntry &, unique_ptr<LogicalOperator>,
-	                                              unique_ptr<CreateIndexInfo>, unique_ptr<AlterTableInfo> alter) override;
+	                                              unique_ptr<CreateIndexInfo>,
+	                                              unique_ptr<AlterTableInfo> alter) override;
 
 private:
 	friend class RequestLogging;

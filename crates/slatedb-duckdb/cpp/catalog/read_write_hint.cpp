@@ -17,10 +17,11 @@ void RefuseWriteWithHint(PlannerExtensionInput &input, BoundStatement &) {
 		auto db = DatabaseManager::Get(input.context).GetDatabase(input.context, modified.first);
 		if (db && db->IsReadOnly() && db->GetCatalog().GetCatalogType() == SlateCatalog::TYPE &&
 		    FileSystem::IsRemoteFile(db->GetCatalog().GetDBPath())) {
-			throw InvalidInputException("Cannot write to database \"%s\" which is attached in read-only mode! A "
-			                            "database in a bucket is read-only unless ATTACH has the option READ_WRITE, or its "
-			                            "path starts with 'slatedb:rw:'.",
-			                            Spelling(modified.first));
+			throw InvalidInputException(
+			    "Cannot write to database \"%s\" which is attached in read-only mode! A "
+			    "database in a bucket is read-only unless ATTACH has the option READ_WRITE, or its "
+			    "path starts with 'slatedb:rw:'.",
+			    Spelling(modified.first));
 		}
 	}
 }

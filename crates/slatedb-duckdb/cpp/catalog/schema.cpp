@@ -65,7 +65,8 @@ SlateSchema::Entry SlateSchema::LookupEntry(CatalogTransaction transaction, cons
 
 void SlateSchema::Scan(ClientContext &context, CatalogType entry_type, const Callback &callback) {
 	if (IsStored(entry_type)) {
-		SlateTransaction::Get(context, catalog).FindEntries(context, Spelling(name), KindOf(entry_type), nullptr, callback);
+		SlateTransaction::Get(context, catalog)
+		    .FindEntries(context, Spelling(name), KindOf(entry_type), nullptr, callback);
 	}
 }
 
@@ -161,9 +162,10 @@ void SlateSchema::Drop(ClientContext &context, CatalogEntry &entry, bool cascade
 			continue;
 		}
 		if (!cascade) {
-			throw DependencyException("Cannot drop entry \"%s\" because there are entries that depend on it.\n%s depends "
-			                          "on %s.\nUse DROP...CASCADE to drop all dependents.",
-			                          dropped.name, user.ToString(), dropped.ToString());
+			throw DependencyException(
+			    "Cannot drop entry \"%s\" because there are entries that depend on it.\n%s depends "
+			    "on %s.\nUse DROP...CASCADE to drop all dependents.",
+			    dropped.name, user.ToString(), dropped.ToString());
 		}
 		auto &owner = catalog.Cast<SlateCatalog>().SchemaEntry(user.schema);
 		if (auto remaining = owner.Find(context, user.type, user.name)) {
@@ -186,8 +188,8 @@ void SlateSchema::DropEntry(ClientContext &context, DropInfo &info) {
 	if (entry.type == CatalogType::TABLE_ENTRY) {
 		for (auto &user : UsersOf(context, entry)) {
 			if (user.type == CatalogType::TABLE_ENTRY) {
-				throw CatalogException("Could not drop the table because this table is main key table of the table \"%s\"",
-				                       user.name);
+				throw CatalogException(
+				    "Could not drop the table because this table is main key table of the table \"%s\"", user.name);
 			}
 		}
 	}

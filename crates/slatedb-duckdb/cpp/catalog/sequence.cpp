@@ -42,7 +42,8 @@ struct Drawing : public FunctionLocalState {
 		const auto is_low = value < data.min_value;
 		if (is_low || value > data.max_value) {
 			throw SequenceException("%s: reached %s value of sequence \"%s\" (%lld)", function,
-			                        is_low ? "minimum" : "maximum", name.name, is_low ? data.min_value : data.max_value);
+			                        is_low ? "minimum" : "maximum", name.name,
+			                        is_low ? data.min_value : data.max_value);
 		}
 		return Hugeint::Cast<int64_t>(value);
 	}

@@ -65,15 +65,16 @@ TableStorageInfo SlateTable::GetStorageInfo(ClientContext &context) {
 }
 
 // With the empty column, a query that needs no values asks for none, and is answered from the row count.
+// It has the row id's type, as DuckDB 2.0 mixes the two up in DELETE ... RETURNING.
 virtual_column_map_t SlateTable::GetVirtualColumns() const {
 	auto virtual_columns = TableCatalogEntry::GetVirtualColumns();
-	virtual_columns.emplace(COLUMN_IDENTIFIER_EMPTY, TableColumn("", LogicalType::BOOLEAN));
+	virtual_columns.emplace(COLUMN_IDENTIFIER_EMPTY, TableColumn("", LogicalType::ROW_TYPE));
 	return virtual_columns;
 }
 
 // The store updates any column in place, so only a CHECK needs those that the statement does not set.
-void SlateTable::BindUpdateConstraints(Binder &binder, LogicalGet &get, LogicalProjection &projection, LogicalUpdate &update,
-                                       ClientContext &) {
+void SlateTable::BindUpdateConstraints(Binder &binder, LogicalGet &get, LogicalProjection &projection,
+                                       LogicalUpdate &update, ClientContext &) {
 	update.update_is_del_and_insert = false;
 	for (auto &constraint : binder.BindConstraints(*this)) {
 		if (constraint->type == ConstraintType::CHECK) {

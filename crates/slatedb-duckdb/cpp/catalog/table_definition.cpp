@@ -158,8 +158,9 @@ void SlateTable::CheckKnownTypes(optional_idx column) const {
 	for (auto &[position, complaint] : unknown_types) {
 		if (!column.IsValid() || column.GetIndex() == position) {
 			auto &unknown = GetColumn(LogicalIndex(position));
-			throw CatalogException("Column \"%s\" of table \"%s\" has the type %s. LOAD the extension that defines it.\n%s",
-			                       Spelling(unknown.Name()), Spelling(name), unknown.Type().GetAlias(), complaint);
+			throw CatalogException(
+			    "Column \"%s\" of table \"%s\" has the type %s. LOAD the extension that defines it.\n%s",
+			    Spelling(unknown.Name()), Spelling(name), unknown.Type().GetAlias(), complaint);
 		}
 	}
 }

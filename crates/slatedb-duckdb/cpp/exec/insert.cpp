@@ -16,7 +16,8 @@ public:
 	}
 	SlateInsert(PhysicalPlan &plan, LogicalCreateTable &op)
 	    : SlateWrite(plan, op.types, op.estimated_cardinality, false), schema(op.schema.Cast<SlateSchema>()),
-	      name(NameOf(op.info->Base())), row_types(op.info->Base().columns.GetColumnTypes()), create(std::move(op.info)) {
+	      name(NameOf(op.info->Base())), row_types(op.info->Base().columns.GetColumnTypes()),
+	      create(std::move(op.info)) {
 	}
 
 	string GetName() const override {

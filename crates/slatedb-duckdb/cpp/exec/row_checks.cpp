@@ -34,7 +34,8 @@ void RowChecks::AddGeneratedColumns(ClientContext &context, const SlateTable &ta
 			auto bound = expressions.Bind(copy);
 			checks.push_back({std::move(bound), used, false,
 			                  "Incorrect value for generated column \"" + Spelling(column.Name()) + " " +
-			                      column.Type().ToString() + " AS (" + column.GeneratedExpression().ToString() + ")\""});
+			                      column.Type().ToString() + " AS (" + column.GeneratedExpression().ToString() +
+			                      ")\""});
 		}
 	}
 }
@@ -53,7 +54,8 @@ void RowChecks::Verify(ClientContext &context, DataChunk &rows, const std::vecto
 		present.emplace(position);
 	}
 	for (auto &check : checks) {
-		if (std::all_of(check.columns.begin(), check.columns.end(), [&](auto column) { return present.count(column); })) {
+		if (std::all_of(check.columns.begin(), check.columns.end(),
+		                [&](auto column) { return present.count(column); })) {
 			Run(context, check, whole_rows);
 		}
 	}
@@ -68,7 +70,8 @@ void RowChecks::Run(ClientContext &context, const Check &check, DataChunk &whole
 		if (error.Type() == ExceptionType::INTERRUPT || error.Type() == ExceptionType::INTERNAL) {
 			throw;
 		}
-		throw ConstraintException(check.is_condition ? "%s (Error: %s)" : "%s : %s", check.complaint, error.RawMessage());
+		throw ConstraintException(check.is_condition ? "%s (Error: %s)" : "%s : %s", check.complaint,
+		                          error.RawMessage());
 	}
 	if (check.is_condition) {
 		Flatten(results, whole_rows.size());

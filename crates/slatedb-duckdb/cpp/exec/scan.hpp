@@ -20,7 +20,8 @@ struct ScanTarget : public TableFunctionData {
 	SlateTable &table;
 };
 
-//! Outside any plan: visits the stored columns at `positions` and then the row id, of the given rows or with null of all.
+//! Outside any plan: visits the stored columns at `positions` and then the row id, of the given rows or with null of
+//! all.
 void ReadRows(ClientContext &context, const SlateTable &table, const std::vector<size_t> &positions,
               const std::vector<uint64_t> *row_ids, const std::function<void(DataChunk &)> &callback);
 

@@ -76,7 +76,8 @@ PhysicalOperator &MakeUpdate(ClientContext &context, PhysicalPlanGenerator &plan
 
 PhysicalOperator &SlateCatalog::PlanUpdate(ClientContext &context, PhysicalPlanGenerator &planner, LogicalUpdate &op,
                                            PhysicalOperator &plan) {
-	auto &update = MakeUpdate(context, planner, WriteTarget(op), op.columns, std::move(op.expressions), op.bound_defaults);
+	auto &update =
+	    MakeUpdate(context, planner, WriteTarget(op), op.columns, std::move(op.expressions), op.bound_defaults);
 	return Feed(update, plan);
 }
 

@@ -54,8 +54,9 @@ void PendingRows::ClearValues() {
 void PendingRows::Update(const SlateTable &table, const std::vector<size_t> &positions) {
 	if (!row_ids.empty()) {
 		const auto columns = Columns();
-		transaction.connection.CheckWrite(Try(slate_update, transaction.Raw(), table.id, Slice(row_ids), Slice(positions),
-		                                      Slice(columns), transaction.connection.Probe(), &changed));
+		transaction.connection.CheckWrite(Try(slate_update, transaction.Raw(), table.id, Slice(row_ids),
+		                                      Slice(positions), Slice(columns), transaction.connection.Probe(),
+		                                      &changed));
 	}
 }
 
@@ -84,11 +85,7 @@ void SlateWrite::ReturnStored(ClientContext &context, PendingRows &pending, cons
 		SetRows(rows, old.size());
 		// DuckDB 2.0's DELETE asks for the virtual columns too.
 		for (idx_t i = 0; i < types.size(); i++) {
-			if (i < all.size() || types[i] == LogicalType::ROW_TYPE) {
-				rows.data[i].Reference(old.data[MinValue<idx_t>(i, all.size())]);
-			} else {
-				Repeat(rows.data[i], Value(types[i]), old.size());
-			}
+			rows.data[i].Reference(old.data[MinValue<idx_t>(i, all.size())]);
 		}
 		Return(context, pending, rows);
 	});
