@@ -282,7 +282,8 @@ slate_status slate_schema_drop(const slate_txn *txn, slate_text name, bool casca
  */
 slate_status slate_entries(const slate_txn *txn, slate_text schema, slate_kind kind, const slate_text *name,
                            slate_visitor out, slate_error **error);
-slate_status slate_has_functions_or_types(const slate_txn *txn, bool *out, slate_error **error);
+/* As of the newest version that the attach has read. */
+slate_status slate_has_functions_or_types(const slate_store *store, bool *out, slate_error **error);
 /* Visits a slate_name for each entry that depends on this one. */
 slate_status slate_users(const slate_txn *txn, slate_name name, slate_visitor out, slate_error **error);
 

@@ -4,7 +4,8 @@ use slatebridge_ffi::Probe;
 use slatebridge_ffi::ptr::{Out, Shared, Slice};
 use slatebridge_tables::{ForeignKey, Object, ObjectKind, ObjectName, Rules, TableId, TableInfo};
 
-use crate::call::{FailureOut, Result, Status, Text, Visitor, text, wait};
+use crate::attach::{Attached, Database};
+use crate::call::{FailureOut, Result, Status, Text, Visitor, guard, text, wait};
 use crate::catalog::{TableDefView, with_view};
 use crate::transaction::{Txn, with_txn};
 
@@ -161,11 +162,13 @@ extern "C" fn slate_entries(
 
 #[unsafe(no_mangle)]
 extern "C" fn slate_has_functions_or_types(
-    txn: Txn,
+    store: Shared<Attached>,
     out: Out<bool>,
     failure: FailureOut,
 ) -> Status {
-    with_txn(txn, failure, |txn, _| {
+    guard(failure, || {
+        let (Database { tables, pinned, .. }, _) = store.get("store")?.get()?;
+        let txn = pinned.clone().unwrap_or_else(|| tables.begin_cached().into());
         let kinds = [ObjectKind::Function, ObjectKind::TableFunction, ObjectKind::Type];
         *out.cleared("out")? = kinds.into_iter().any(|kind| txn.has_objects(kind));
         Ok(())

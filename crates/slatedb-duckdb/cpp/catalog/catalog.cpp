@@ -26,6 +26,7 @@ SlateCatalog::SlateCatalog(AttachedDatabase &db, ClientContext &context, string 
     : Catalog(db), path(std::move(path)), is_at_a_version(attach.at), logs_requests(attach.logs_requests) {
 	Call(slate_store_open, &attach, ConnectionState::Get(context).Probe(), &store);
 	const RequestLogging of_the_attach(*this);
+	LookForMacrosOrTypes();
 }
 
 SlateCatalog::~SlateCatalog() {
@@ -114,6 +115,13 @@ DatabaseSize SlateCatalog::GetDatabaseSize(ClientContext &context) {
 void SlateCatalog::NoteMacrosOrTypes() {
 	if (!has_macros_or_types.exchange(true)) {
 		with_macros_or_types++;
+	}
+}
+
+void SlateCatalog::LookForMacrosOrTypes() {
+	bool has_any = false;
+	if (!has_macros_or_types && !Try(slate_has_functions_or_types, store, &has_any).Failed() && has_any) {
+		NoteMacrosOrTypes();
 	}
 }
 

@@ -33,6 +33,8 @@ public:
 
 	//! From now on, functions and types are looked for here too.
 	void NoteMacrosOrTypes();
+	//! The same, if what has been read of the store holds any.
+	void LookForMacrosOrTypes();
 	//! How many catalogs of the process have been told so.
 	static inline atomic<uint64_t> with_macros_or_types {0};
 

@@ -91,6 +91,10 @@ Description::Description(const CreateInfo &info) {
 	const auto copy = info.Copy();
 	copy->on_conflict = OnCreateConflict::ERROR_ON_CONFLICT;
 	copy->dependencies = info.dependencies;
+	// The statement may hold rows, or a URL with a secret. DuckDB keeps it only for these two.
+	if (info.type != CatalogType::VIEW_ENTRY && info.type != CatalogType::INDEX_ENTRY) {
+		copy->sql.clear();
+	}
 	MoveTo(*copy, "", DEFAULT_SCHEMA);
 	MemoryStream stream;
 	BinarySerializer::Serialize(*copy, stream, SerializationFor("v1.5.0"));

@@ -16,6 +16,7 @@ unique_ptr<LogicalOperator> SlateCatalog::BindCreateIndex(Binder &binder, Create
 	if (!StringUtil::CIEquals(info.index_type, "ART")) {
 		throw BinderException("Unknown index type: " + info.index_type);
 	}
+	table.Cast<SlateTable>().CheckKnownTypes();
 	info.table = table.name;
 	info.dependencies.AddDependency(table);
 	IndexBinder expressions(binder, binder.context);

@@ -101,7 +101,12 @@ void SetRules(SlateTransaction &transaction, uint64_t table, const CreateTableIn
 	const auto uses = description.UseViews();
 	const slate_rules rules {Slice(primary_key), Slice(unique_views), Slice(foreign_keys), Slice(uses),
 	                         Text(description.bytes)};
-	Call(slate_table_set_rules, transaction.Raw(), table, &rules, transaction.connection.Probe());
+	const auto result = Try(slate_table_set_rules, transaction.Raw(), table, &rules, transaction.connection.Probe());
+	// After a catalog error the transaction would go on, with a statement half done.
+	if (result.status == SLATE_CATALOG) {
+		throw InvalidInputException(result.message);
+	}
+	result.Check();
 }
 
 void SlateTable::Redefine(ClientContext &context, CreateInfo &info) const {

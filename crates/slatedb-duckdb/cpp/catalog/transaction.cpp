@@ -16,11 +16,7 @@ SlateTransaction::SlateTransaction(TransactionManager &manager, ClientContext &c
 	slate_txn *begun = nullptr;
 	connection.CheckRead(Try(slate_txn_begin, catalog.Store(), connection.TakeLostWork(), connection.Probe(), &begun));
 	txn.reset(begun);
-	bool has_any = false;
-	Call(slate_has_functions_or_types, Raw(), &has_any);
-	if (has_any) {
-		catalog.NoteMacrosOrTypes();
-	}
+	catalog.LookForMacrosOrTypes();
 }
 
 SlateTransaction &SlateTransaction::Get(ClientContext &context, Catalog &catalog) {
