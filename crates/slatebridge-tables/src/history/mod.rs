@@ -176,7 +176,9 @@ impl History {
     pub(crate) async fn catch_up(&self) -> Result<()> {
         let known = self.log.head().position;
         self.apply(&self.log.known(self.checkpoint()?.mark))?;
-        if self.checkpoint()?.mark.position < known {
+        // A snapshot can take the catalog past the log, whose reader may then be cancelled.
+        let applied = self.checkpoint()?.mark.position;
+        if applied < known || applied > self.log.head().position {
             self.read_log(None).await?;
         }
         Ok(())

@@ -7,6 +7,7 @@ use slatebridge::object_store::ObjectStoreExt;
 use slatebridge::{Config, Store};
 use slatebridge_tables::*;
 
+use crate::faulty_store::Fault;
 use crate::support::*;
 
 #[tokio::test]
@@ -155,4 +156,29 @@ async fn a_retry_that_waited_for_its_turn_does_not_lose_again() {
     let most_attempts = join_all(connections).await.into_iter().max().unwrap();
     assert!((2..=4).contains(&most_attempts), "{most_attempts}");
     assert_eq!(stored_rows(&processes[0]).await.len(), 120);
+}
+
+#[tokio::test]
+async fn a_commit_goes_on_after_a_begin_was_cancelled_between_the_snapshot_and_the_log() {
+    let place = Place::with_rows(&[]).await;
+    let (behind, faults) = place.open_watched(Options::default()).await;
+    let (txn, ahead) = (inserting(&behind, -1).await, place.open().await);
+    for id in 0..240 {
+        commit_row(&ahead, id).await;
+    }
+    ahead.close().await.unwrap();
+
+    faults.inject(Fault::Stall, |request| request.path == "snapshot");
+    let reaches_the_log_again = async {
+        eventually(async || faults.hits() > 0).await;
+        faults.heal();
+        faults.inject(Fault::Stall, |request| request.path.starts_with("log/"));
+        eventually(async || faults.hits() > 1).await;
+    };
+    tokio::select! {
+        _ = behind.begin() => panic!("the begin was not held"),
+        () = reaches_the_log_again => faults.heal(),
+    }
+    txn.commit().await.unwrap();
+    assert_eq!(stored_rows(&place.open().await).await.len(), 241);
 }
