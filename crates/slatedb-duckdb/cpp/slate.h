@@ -276,7 +276,8 @@ void slate_txn_free(slate_txn *txn);
 /* Visits a slate_text for the schema called `name`, or with NULL for each. */
 slate_status slate_schemas(const slate_txn *txn, const slate_text *name, slate_visitor out, slate_error **error);
 slate_status slate_schema_create(const slate_txn *txn, slate_text name, slate_error **error);
-slate_status slate_schema_drop(const slate_txn *txn, slate_text name, bool cascade, slate_error **error);
+/* Refuses a schema that holds anything. */
+slate_status slate_schema_drop(const slate_txn *txn, slate_text name, slate_error **error);
 
 /* Visits a slate_entry for the one called `name`, or with NULL for each of the schema. Tables and views come together.
  */

@@ -93,13 +93,8 @@ extern "C" fn slate_schema_create(txn: Txn, name: Text, failure: FailureOut) -> 
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn slate_schema_drop(
-    txn: Txn,
-    name: Text,
-    cascade: bool,
-    failure: FailureOut,
-) -> Status {
-    with_txn(txn, failure, |txn, _| Ok(txn.drop_schema(name.text("schema")?, cascade)?))
+extern "C" fn slate_schema_drop(txn: Txn, name: Text, failure: FailureOut) -> Status {
+    with_txn(txn, failure, |txn, _| Ok(txn.drop_schema(name.text("schema")?, false)?))
 }
 
 #[unsafe(no_mangle)]

@@ -146,7 +146,7 @@ optional_ptr<CatalogEntry> SlateCatalog::CreateSchema(CatalogTransaction transac
 		if (info.on_conflict != OnCreateConflict::REPLACE_ON_CONFLICT) {
 			throw CatalogException::EntryAlreadyExists(CatalogType::SCHEMA_ENTRY, Identifier(name));
 		}
-		Call(slate_schema_drop, txn.Raw(), Text(name), false);
+		Call(slate_schema_drop, txn.Raw(), Text(name));
 	}
 	Call(slate_schema_create, txn.Raw(), Text(name));
 	return &SchemaEntry(name);
@@ -180,22 +180,14 @@ void SlateCatalog::DropSchema(ClientContext &context, DropInfo &info) {
 		throw CatalogException("Cannot drop entry \"%s\" because it is an internal system entry",
 		                       Spelling(schema->name));
 	}
+	const EntryName dropped(string(), CatalogType::SCHEMA_ENTRY, Spelling(schema->name));
 	for (const auto type : {CatalogType::TABLE_ENTRY, CatalogType::MACRO_ENTRY, CatalogType::TABLE_MACRO_ENTRY,
 	                        CatalogType::TYPE_ENTRY, CatalogType::SEQUENCE_ENTRY}) {
 		schema->Scan(context, type, [&](CatalogEntry &entry) {
-			if (!info.cascade) {
-				throw DependencyException(
-				    "Cannot drop entry \"%s\" because there are entries that depend on it.\n%s depends "
-				    "on schema \"%s\".\nUse DROP...CASCADE to drop all dependents.",
-				    Spelling(schema->name), EntryName(entry).ToString(), Spelling(schema->name));
-			}
-			auto &owner = schema->Cast<SlateSchema>();
-			if (auto remaining = owner.Find(context, entry.type, Spelling(entry.name))) {
-				owner.Drop(context, *remaining, true);
-			}
+			schema->Cast<SlateSchema>().DropDependent(context, EntryName(entry), dropped, info.cascade);
 		});
 	}
-	Call(slate_schema_drop, SlateTransaction::Get(context, *this).Raw(), Text(NameOf(info)), false);
+	Call(slate_schema_drop, SlateTransaction::Get(context, *this).Raw(), Text(NameOf(info)));
 }
 
 } // namespace slatedb

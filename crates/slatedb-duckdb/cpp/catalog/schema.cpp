@@ -154,6 +154,18 @@ std::vector<EntryName> SlateSchema::UsersOf(ClientContext &context, const Catalo
 	return users;
 }
 
+void SlateSchema::DropDependent(ClientContext &context, const EntryName &user, const EntryName &dropped, bool cascade) {
+	if (!cascade) {
+		throw DependencyException("Cannot drop entry \"%s\" because there are entries that depend on it.\n%s depends "
+		                          "on %s.\nUse DROP...CASCADE to drop all dependents.",
+		                          dropped.name, user.ToString(), dropped.ToString());
+	}
+	// It may have gone with an earlier dependent.
+	if (auto remaining = Find(context, user.type, user.name)) {
+		Drop(context, *remaining, true);
+	}
+}
+
 void SlateSchema::Drop(ClientContext &context, CatalogEntry &entry, bool cascade) {
 	const EntryName dropped(entry);
 	const auto is_table = entry.type == CatalogType::TABLE_ENTRY;
@@ -161,16 +173,7 @@ void SlateSchema::Drop(ClientContext &context, CatalogEntry &entry, bool cascade
 		if (is_table && user.type == CatalogType::INDEX_ENTRY) {
 			continue;
 		}
-		if (!cascade) {
-			throw DependencyException(
-			    "Cannot drop entry \"%s\" because there are entries that depend on it.\n%s depends "
-			    "on %s.\nUse DROP...CASCADE to drop all dependents.",
-			    dropped.name, user.ToString(), dropped.ToString());
-		}
-		auto &owner = catalog.Cast<SlateCatalog>().SchemaEntry(user.schema);
-		if (auto remaining = owner.Find(context, user.type, user.name)) {
-			owner.Drop(context, *remaining, true);
-		}
+		catalog.Cast<SlateCatalog>().SchemaEntry(user.schema).DropDependent(context, user, dropped, cascade);
 	}
 	if (is_table) {
 		return Call(slate_table_drop, Writer(context), entry.Cast<SlateTable>().id);

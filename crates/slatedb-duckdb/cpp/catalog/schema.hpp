@@ -19,6 +19,8 @@ public:
 	optional_ptr<SlateTable> FindTable(ClientContext &context, const string &table);
 	//! Without `cascade`, it refuses an entry that another depends on.
 	void Drop(ClientContext &context, CatalogEntry &entry, bool cascade);
+	//! Drops `user`, an entry of this schema that depends on `dropped`. Without `cascade`, it refuses.
+	void DropDependent(ClientContext &context, const EntryName &user, const EntryName &dropped, bool cascade);
 
 	Entry CreateTable(CatalogTransaction transaction, BoundCreateTableInfo &info) override;
 	Entry CreateView(CatalogTransaction transaction, CreateViewInfo &info) override;
