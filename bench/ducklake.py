@@ -52,7 +52,8 @@ def peers(on: Stores) -> Iterator[Result]:
         for shell in shells.values():
             shell(CREATE)
         for title, sides in both_works(shells):
-            for peer, target in zip(others, (1.1, 1, 1), strict=True):
+            targets = (1 if title == "commit" else 1.1, 1, 1)
+            for peer, target in zip(others, targets, strict=True):
                 yield compare(f"DuckLake {title}", "files", "ms", sides["files"], sides[peer], target)
             yield compare(f"DuckLake {title}", "MinIO", "ms", sides["MinIO"], sides["PostgreSQL"])
 
