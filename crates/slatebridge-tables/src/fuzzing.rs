@@ -5,9 +5,10 @@ use std::sync::Arc;
 use crate::catalog::Catalog;
 use crate::catalog::layout::Layout;
 use crate::catalog::record::Record;
-use crate::column::Column;
+use crate::coded::Coded;
+use crate::column::{Column, Interpretation, Shape, Values};
 use crate::format::v2::{Batch, Checkpoint, FoldState, Snapshot};
-use crate::format::{self, Stored};
+use crate::format::{self, Packer, Stored, chunk};
 use crate::scan::stats::Stats;
 use crate::segment::{Directory, Segment, SegmentData};
 
@@ -41,9 +42,29 @@ pub fn values<'a>(values: impl Iterator<Item = &'a [u8]>) {
                     read(&data, &table.layout, table.loose_segments().chain(&directory.0));
                 }
             }
+            [b'p', body @ ..] => read_chunk(body),
             _ => drop(format::read_marker(value)),
         }
     }
+}
+
+/// Whatever a chunk decodes to can be read, and is the same when it has been stored again.
+fn read_chunk(bytes: &[u8]) {
+    fn shape_of(column: &Column) -> Shape {
+        match column.values() {
+            &Values::Fixed { width, .. } => Shape::Fixed { width, order: Interpretation::Signed },
+            Values::Bytes { .. } => Shape::Bytes,
+            Values::List { items, .. } => Shape::List(Box::new(shape_of(items))),
+            Values::Struct(fields) => Shape::Struct(fields.iter().map(shape_of).collect()),
+        }
+    }
+    let Ok(column) = chunk::decode(bytes, 1 << 16).and_then(|coded| coded.take(None)) else {
+        return;
+    };
+    let shape = shape_of(&column);
+    let again = chunk::encode(&mut Packer::default(), &Coded::of(&column, &shape), &shape)
+        .and_then(|bytes| chunk::decode(&bytes, column.weight())?.take(None));
+    assert_eq!(again.ok(), Some(column));
 }
 
 fn replay(catalog: &mut Catalog, record: &Record) {

@@ -1,4 +1,4 @@
-//! Sets of keys, and finding them in a table. There is no stored index: a search is a pruned scan.
+//! Sets of keys, and finding them in a table.
 
 use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -7,14 +7,17 @@ use std::sync::Arc;
 
 use crate::catalog::layout::Layout;
 use crate::column::{Collation, Column, canonical_float};
+use crate::frame::Frame;
+use crate::index::{self, KeyId};
 use crate::rowset::RowSet;
 use crate::scan::filter::{Comparison, Filter, Test};
-use crate::scan::{ScanRequest, TableVersion};
-use crate::segment::Frame;
+use crate::scan::{Scan, ScanRequest, TableVersion};
 use crate::{Error, Result};
 
 /// Up to this many keys are looked for one by one; more, by their range.
 const LISTED_KEYS: usize = 64;
+/// These take 18 MiB.
+const FEW_HASHES: usize = 3 << 19;
 
 /// Some columns of a table, by their positions.
 #[derive(Clone, Copy)]
@@ -37,18 +40,28 @@ impl Key<'_> {
     /// Returns false for one with a NULL, which equals no other.
     pub(crate) fn encode(self, values: &[Arc<Column>], row: usize, key: &mut Vec<u8>) -> bool {
         key.clear();
-        for (order, column) in self.orders().zip(values) {
+        for (part, column) in values.iter().enumerate() {
             let Some(value) = column.get(row) else { return false };
-            match order {
-                Some(Collation::Float) => key.extend(canonical_float(value).to_le_bytes()),
-                Some(Collation::Bytes) => {
-                    key.extend((value.len() as u32).to_le_bytes());
-                    key.extend(value);
-                }
-                _ => key.extend(value),
-            }
+            self.encode_part(part, value, key);
         }
         true
+    }
+
+    /// Appends the value of one of its columns. Indexes store hashes of this form.
+    #[inline]
+    pub(crate) fn encode_part(self, part: usize, value: &[u8], key: &mut Vec<u8>) {
+        match self.layout.def.columns[self.columns[part]].shape.collation() {
+            Some(Collation::Float) => key.extend(canonical_float(value).to_le_bytes()),
+            Some(Collation::Bytes) => {
+                key.extend((value.len() as u32).to_le_bytes());
+                key.extend(value);
+            }
+            _ => key.extend(value),
+        }
+    }
+
+    fn id(self) -> Result<KeyId> {
+        self.layout.key_id(self.columns)
     }
 
     /// One row's key as a person would write it.
@@ -67,7 +80,8 @@ impl Key<'_> {
     }
 
     fn duplicate(self, key: &str) -> Error {
-        let kind = self.kind().replace("unique key", "unique");
+        let kind =
+            if self.columns == self.layout.def.primary_key { "primary key" } else { "unique" };
         Error::Constraint(format!("Duplicate key \"{key}\" violates {kind} constraint."))
     }
 }
@@ -100,29 +114,34 @@ impl Keys {
         }
     }
 
-    /// Of those of `rows` that exist.
+    /// Of those of `rows` that exist, or of all.
     pub(crate) async fn stored(
         source: &TableVersion,
         columns: &[usize],
-        rows: &RowSet,
+        rows: Option<&RowSet>,
     ) -> Result<Self> {
-        let mut keys = Self::default();
-        for frame in source.fetch(rows, columns).await? {
-            drop(keys.add(source.layout().key(columns), frame.columns));
+        let (mut keys, mut scan) = (Self::default(), source.scan_all(columns).await?);
+        if let Some(rows) = rows {
+            scan = scan.among(rows.clone());
         }
+        let add = |frame: Frame| {
+            keys.add(source.layout().key(columns), frame.columns);
+            Ok(())
+        };
+        scan.each(add).await?;
         Ok(keys)
     }
 
     /// Adds them all, and gives in words the first that was there already.
     pub(crate) fn add(&mut self, key: Key, values: Vec<Arc<Column>>) -> Option<String> {
-        let (mut encoded, mut repeated) = (Vec::new(), None);
+        let (mut encoded, mut repeated, before) = (Vec::new(), None, self.set.len());
         for row in 0..values.first().map_or(0, |column| column.len()) {
             if key.encode(&values, row, &mut encoded) && !self.set.insert(encoded[..].into()) {
                 repeated.get_or_insert(row);
             }
         }
         let repeated = repeated.map(|row| key.describe(&values, row));
-        self.batches.push(values);
+        self.batches.extend((self.set.len() > before).then_some(values));
         repeated
     }
 
@@ -169,37 +188,42 @@ impl Keys {
         key.columns.iter().zip(key.orders()).enumerate().filter_map(filter).collect()
     }
 
-    /// Gives `found` the key of each row outside `except` that has one of these, until it
-    /// breaks. Returns that row's key in words, and how many segments had to be read.
-    async fn search(
-        &self,
-        source: &TableVersion,
-        columns: &[usize],
-        except: &RowSet,
-        mut found: impl FnMut(&[u8]) -> ControlFlow<()>,
-    ) -> Result<(Option<String>, usize)> {
+    /// A scan that has every row with one of these keys, if there are any.
+    async fn candidates(&self, source: &TableVersion, columns: &[usize]) -> Result<Option<Scan>> {
         if self.is_empty() {
-            return Ok((None, 0));
+            return Ok(None);
         }
         let key = source.layout().key(columns);
         let request =
             ScanRequest { columns: columns.into(), filters: self.filters(key), row_ids: true };
-        let scan = source.clone().scan(request).await?;
+        let mut scan = source.clone().scan_by_statistics(request).await?;
+        scan.look_up(&key.id()?, || self.set.iter().map(|key| index::hash(key)).collect()).await?;
+        Ok(Some(scan))
+    }
+
+    /// Gives `found` the key of each row outside `except` that has one of these, until it
+    /// breaks. Returns that row's key in words.
+    async fn search(
+        &self,
+        scan: &Scan,
+        key: Key<'_>,
+        except: &RowSet,
+        mut found: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<Option<String>> {
         let mut encoded = Vec::new();
         for part in 0..scan.parts() {
-            let rows = scan.read(part).await?;
-            for (row, &id) in rows.row_ids.iter().enumerate() {
-                if key.encode(&rows.columns, row, &mut encoded)
+            let Frame { ids, columns } = scan.frame(part, &[]).await?;
+            for (row, id) in ids.ids().enumerate() {
+                if key.encode(&columns, row, &mut encoded)
                     && self.set.contains(&encoded[..])
                     && !except.touches(&(id..id + 1))
                     && found(&encoded).is_break()
                 {
-                    return Ok((Some(key.describe(&rows.columns, row)), part + 1));
+                    return Ok(Some(key.describe(&columns, row)));
                 }
             }
-            tokio::task::coop::consume_budget().await;
         }
-        Ok((None, scan.parts()))
+        Ok(None)
     }
 
     /// One of these keys, in words, that a row outside `except` has.
@@ -209,7 +233,37 @@ impl Keys {
         columns: &[usize],
         except: &RowSet,
     ) -> Result<Option<String>> {
-        Ok(self.search(source, columns, except, |_| ControlFlow::Break(())).await?.0)
+        let Some(scan) = self.candidates(source, columns).await? else { return Ok(None) };
+        self.search(&scan, source.layout().key(columns), except, |_| ControlFlow::Break(())).await
+    }
+
+    /// Those of these keys that no row outside `except` has.
+    async fn missing(
+        &self,
+        source: &TableVersion,
+        columns: &[usize],
+        except: &RowSet,
+    ) -> Result<HashSet<&[u8]>> {
+        let mut missing: HashSet<&[u8]> = self.set.iter().map(|key| &key[..]).collect();
+        let strike = |key: &[u8]| {
+            missing.remove(key);
+            if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        if let Some(scan) = self.candidates(source, columns).await? {
+            self.search(&scan, source.layout().key(columns), except, strike).await?;
+        }
+        Ok(missing)
+    }
+
+    /// Without the keys that a row of `source` has.
+    pub(crate) async fn unless_in(
+        self,
+        source: Option<&TableVersion>,
+        columns: &[usize],
+    ) -> Result<Self> {
+        let Some(source) = source else { return Ok(self) };
+        let missing = self.missing(source, columns, &RowSet::default()).await?;
+        Ok(Self { set: missing.into_iter().map(Box::from).collect(), batches: self.batches })
     }
 
     /// One of these keys, in words, that no row outside `except` has.
@@ -219,12 +273,7 @@ impl Keys {
         columns: &[usize],
         except: &RowSet,
     ) -> Result<Option<String>> {
-        let mut missing: HashSet<&[u8]> = self.set.iter().map(|key| &key[..]).collect();
-        let strike = |key: &[u8]| {
-            missing.remove(key);
-            if missing.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        self.search(source, columns, except, strike).await?;
+        let missing = self.missing(source, columns, except).await?;
         let key = source.layout().key(columns);
         Ok(if missing.is_empty() { None } else { self.first(key, &missing) })
     }
@@ -232,18 +281,24 @@ impl Keys {
 
 /// Checks one transaction's values for one unique key.
 ///
-/// Keys that arrive in order are settled by pruning. Keys in no order would
-/// cost a scan for each batch, so once the scans have cost as much as a few full
-/// ones, it hashes every key of the table and scans only when a hash matches.
+/// Keys that arrive in order are settled by pruning, and indexed segments by their index. The
+/// other segments would cost a scan for each batch. So once the scans have cost as much as a few
+/// full ones, it hashes their keys, and scans them only when a hash matches.
 #[derive(Default)]
 pub(crate) struct KeyChecker {
     segments_read: usize,
     hasher: RandomState,
-    /// Holds the hash of every key in the table, and maybe of others.
+    /// Holds the hash of every key that the index lacks, and maybe of others.
     hashes: Option<HashSet<u64>>,
+    /// With more hashes than this it starts anew, since most of their keys are indexed by then.
+    most_hashes: usize,
 }
 
 impl KeyChecker {
+    pub(crate) fn weight(&self) -> usize {
+        self.hashes.as_ref().map_or(0, |hashes| 9 * hashes.capacity())
+    }
+
     /// Refuses `frames` if a row of the table outside `except` has one of their keys.
     pub(crate) async fn admit(
         &mut self,
@@ -254,33 +309,40 @@ impl KeyChecker {
     ) -> Result<()> {
         let key = source.layout().key(columns);
         let keys = Keys::distinct(key, frames)?;
-        let segments = source.table.rows as usize / crate::segment::SEGMENT_ROWS;
-        if self.hashes.is_none() && self.segments_read > 8 * (segments + 8) {
-            self.hashes = Some(self.hash_all(source, key).await?);
-        }
-        if let Some(hashes) = &mut self.hashes {
-            let new = keys.set.iter().filter(|key| hashes.insert(self.hasher.hash_one(&key[..])));
-            if new.count() == keys.set.len() {
-                return Ok(());
+        let is_due = |read| self.hashes.as_ref().map_or(read, |all| all.len() > self.most_hashes);
+        if is_due(self.segments_read > 64) {
+            let mut scan = source.scan_all(columns).await?;
+            scan.skip_indexed(&key.id()?);
+            if is_due(self.segments_read > 4 * (scan.parts() + 16)) {
+                let hashes = self.hash_all(&scan, key).await?;
+                self.most_hashes = FEW_HASHES.max(2 * hashes.len());
+                self.hashes = Some(hashes);
             }
         }
-        let (found, segments_read) =
-            keys.search(source, columns, except, |_| ControlFlow::Break(())).await?;
-        self.segments_read += segments_read;
+        let are_new = self.hashes.as_mut().is_some_and(|hashes| {
+            let new = keys.set.iter().filter(|key| hashes.insert(self.hasher.hash_one(&key[..])));
+            new.count() == keys.set.len()
+        });
+        let Some(mut scan) = keys.candidates(source, columns).await? else { return Ok(()) };
+        if are_new {
+            scan.skip_unindexed(&key.id()?);
+        }
+        self.segments_read += scan.parts();
+        let found = keys.search(&scan, key, except, |_| ControlFlow::Break(())).await?;
         found.map_or(Ok(()), |found| Err(key.duplicate(&found)))
     }
 
-    async fn hash_all(&self, source: &TableVersion, key: Key<'_>) -> Result<HashSet<u64>> {
+    async fn hash_all(&self, scan: &Scan, key: Key<'_>) -> Result<HashSet<u64>> {
         let (mut hashes, mut encoded) = (HashSet::new(), Vec::new());
-        let hash = |values: Vec<Arc<Column>>| {
-            for row in 0..values.first().map_or(0, |column| column.len()) {
-                if key.encode(&values, row, &mut encoded) {
+        let hash = |frame: Frame| {
+            for row in 0..frame.len() {
+                if key.encode(&frame.columns, row, &mut encoded) {
                     hashes.insert(self.hasher.hash_one(&encoded[..]));
                 }
             }
             Ok(())
         };
-        source.each_part(key.columns, hash).await?;
+        scan.each(hash).await?;
         Ok(hashes)
     }
 }

@@ -12,19 +12,23 @@
 #![forbid(unsafe_code)]
 
 mod catalog;
+mod coded;
 mod column;
 mod commit;
 mod environment;
 mod error;
 mod format;
 mod format1;
+mod frame;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
 mod history;
+mod index;
 mod keys;
 mod maintenance;
 mod operate;
+mod pack;
 mod rowset;
 mod scan;
 mod segment;
@@ -44,6 +48,7 @@ pub use operate::{At, RolledBack, TableChange, Version};
 #[doc(hidden)]
 pub use operate::{audit, stored};
 pub use scan::filter::{Comparison, Filter, Test};
+pub use scan::summary::Summary;
 pub use scan::{Rows, Scan, ScanRequest};
 pub use store::{Options, TableStore};
 pub use transaction::Transaction;

@@ -116,16 +116,33 @@ impl RowSet {
         self.0.splice(from..to, Self::from_iter(near).0);
     }
 
-    /// Where each id of `subset` stands among this set's ids.
-    pub(crate) fn positions(&self, subset: &Self) -> Vec<usize> {
-        let mut positions = Vec::new();
-        let mut before = 0;
+    /// For each of its ids, whether `other` has it.
+    pub(crate) fn marks(&self, other: &Self) -> Vec<bool> {
+        let (mut marks, mut before) = (vec![false; self.len() as usize], 0);
         for run in &self.0 {
             let position = |id| (before + id - run.start) as usize;
-            positions.extend(subset.clipped(run).flatten().map(position));
+            other
+                .clipped(run)
+                .for_each(|ids| marks[position(ids.start)..position(ids.end)].fill(true));
             before += run.end - run.start;
         }
-        positions
+        marks
+    }
+
+    /// The ids that stand at these positions, which ascend.
+    pub(crate) fn pick(&self, mut positions: &[u32]) -> Self {
+        let (mut picked, mut before) = (Self::default(), 0);
+        for run in &self.0 {
+            let after = before + run.end - run.start;
+            let (within, rest) =
+                positions.split_at(positions.partition_point(|&at| u64::from(at) < after));
+            within
+                .iter()
+                .map(|&at| run.start + u64::from(at) - before)
+                .for_each(|id| picked.push(id..id + 1));
+            (positions, before) = (rest, after);
+        }
+        picked
     }
 }
 
@@ -195,8 +212,9 @@ mod tests {
             let mut union = a.clone();
             union.add(&b);
             assert_eq!(union, set(x.union(&y)));
-            let ranks = x.iter().enumerate().filter(|(_, id)| y.contains(id));
-            assert!(ranks.map(|(at, _)| at).eq(a.positions(&b)));
+            assert!(x.iter().map(|id| y.contains(id)).eq(a.marks(&b)));
+            let common = (0..).zip(&x).filter(|(_, id)| y.contains(id)).map(|(at, _)| at);
+            assert_eq!(a.pick(&Vec::from_iter(common)), a.intersection(&b));
             assert_eq!(RowSet::try_from(Vec::from(a.clone())), Ok(a));
         }
     }

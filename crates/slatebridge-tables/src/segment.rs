@@ -1,5 +1,6 @@
 //! Segments: immutable batches of rows, and the descriptions that point at them.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,7 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::catalog::layout::{Field, Layout};
 use crate::column::Column;
-use crate::format::{BlobId, Stored};
+use crate::format::{self, BlobId, Stored, v1};
+use crate::frame::Frame;
+use crate::index::KeyId;
+use crate::pack::Packed;
 use crate::rowset::{ROW_LIMIT, RowSet};
 use crate::scan::stats::Stats;
 use crate::{Error, Result};
@@ -16,90 +20,7 @@ pub(crate) const SEGMENT_ROWS: usize = 8192;
 /// Only a segment of one row is larger.
 pub(crate) const SEGMENT_BYTES: usize = 1 << 20;
 
-/// Rows in the order of their ids.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Frame {
-    pub(crate) ids: RowSet,
-    pub(crate) columns: Vec<Arc<Column>>,
-}
-
-impl Frame {
-    pub(crate) fn len(&self) -> usize {
-        self.ids.len() as usize
-    }
-
-    pub(crate) fn weight(&self) -> usize {
-        self.columns.iter().map(|column| column.weight()).sum()
-    }
-
-    /// The ids of frames that follow one another.
-    pub(crate) fn ids_of(frames: &[Frame]) -> RowSet {
-        frames.iter().flat_map(|frame| frame.ids.runs()).cloned().collect()
-    }
-
-    /// Joins and cuts frames of all of `layout`'s columns, which follow one
-    /// another, so that each fits a segment.
-    pub(crate) fn pack(layout: &Layout, frames: Vec<Frame>) -> Result<Vec<Self>> {
-        let (mut packed, mut group) = (Vec::new(), Vec::new());
-        let (mut rows, mut bytes) = (0, 0);
-        for frame in frames {
-            (rows, bytes) = (rows + frame.len(), bytes + frame.weight());
-            if rows > SEGMENT_ROWS || bytes > SEGMENT_BYTES {
-                packed.extend(Self::concat(layout, &std::mem::take(&mut group))?.split(layout)?);
-                (rows, bytes) = (frame.len(), frame.weight());
-            }
-            group.push(frame);
-        }
-        packed.extend(Self::concat(layout, &group)?.split(layout)?);
-        Ok(packed)
-    }
-
-    fn concat(layout: &Layout, frames: &[Frame]) -> Result<Self> {
-        if let [frame] = frames {
-            return Ok(frame.clone());
-        }
-        let column = |(position, field): (usize, Field)| {
-            let sources = frames.iter().map(|frame| &*frame.columns[position]);
-            Column::gather(field.shape, sources.map(|c| (c, 0..c.len()))).map(Arc::new)
-        };
-        Ok(Self {
-            ids: Self::ids_of(frames),
-            columns: layout.fields().enumerate().map(column).collect::<Result<_>>()?,
-        })
-    }
-
-    /// Cuts a frame of all of `layout`'s columns into pieces that fit a segment.
-    pub(crate) fn split(self, layout: &Layout) -> Result<Vec<Self>> {
-        let len = self.len();
-        let fits = |rows: Range<usize>| {
-            let weights = self.columns.iter().map(|c| c.weight_of(rows.clone()));
-            weights.sum::<usize>() <= SEGMENT_BYTES
-        };
-        if len <= SEGMENT_ROWS && fits(0..len) {
-            return Ok(if len == 0 { Vec::new() } else { vec![self] });
-        }
-        let mut ids = self.ids.ids();
-        let mut pieces = Vec::new();
-        let mut start = 0;
-        while start < len {
-            let mut rows = (len - start).min(SEGMENT_ROWS);
-            while rows > 1 && !fits(start..start + rows) {
-                rows = rows * 3 / 4;
-            }
-            let column = |(field, source): (Field, &Arc<Column>)| {
-                Column::gather(field.shape, [(&**source, start..start + rows)]).map(Arc::new)
-            };
-            pieces.push(Self {
-                ids: ids.by_ref().take(rows).map(|id| id..id + 1).collect(),
-                columns: layout.fields().zip(&self.columns).map(column).collect::<Result<_>>()?,
-            });
-            start += rows;
-        }
-        Ok(pieces)
-    }
-}
-
-/// The stored rows of a segment.
+/// The rows of a segment that is local, or is a blob of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SegmentData {
     /// Row ids, less the segment's first: that one is settled only at commit.
@@ -127,25 +48,19 @@ impl SegmentData {
     }
 
     pub(crate) fn ids(&self, segment: &Segment) -> Result<RowSet> {
-        if self.offsets.len() != u64::from(segment.rows)
-            || self.offsets.span() != (0..segment.extent)
-        {
-            return Err(Error::damaged("a segment does not match its description"));
-        }
-        Ok(self.offsets.moved(0, segment.first))
+        segment.ids_at(&self.offsets)
+    }
+
+    pub(crate) fn stored(&self, column_id: u32) -> Option<&Arc<Column>> {
+        self.columns.iter().find(|(id, _)| *id == column_id).map(|(_, column)| column)
     }
 
     /// The field's values, which are its fill if it was added after the segment.
     pub(crate) fn column(&self, field: Field) -> Result<Arc<Column>> {
-        let rows = self.offsets.len() as usize;
-        let stored = self.columns.iter().find(|(id, _)| *id == field.id);
-        match (stored, field.fill) {
-            (Some((_, column)), _) if column.has_shape(field.shape) => Ok(column.clone()),
-            (Some(_), _) => Err(Error::damaged("a column does not have its table's shape")),
-            (None, Some(fill)) => {
-                Column::gather(field.shape, std::iter::repeat_n((fill, 0..1), rows)).map(Arc::new)
-            }
-            (None, None) => Ok(Arc::new(Column::nulls(field.shape, rows))),
+        match self.stored(field.id) {
+            Some(column) if column.has_shape(field.shape) => Ok(column.clone()),
+            Some(_) => Err(Error::damaged("a column does not have its table's shape")),
+            None => field.filled(self.offsets.len() as usize).map(Arc::new),
         }
     }
 }
@@ -156,10 +71,14 @@ pub(crate) struct Segment {
     pub(crate) blob: BlobId,
     pub(crate) first: u64,
     /// From the first row id to just past the last.
-    extent: u64,
+    pub(crate) extent: u64,
     pub(crate) rows: u32,
     pub(crate) bytes: u32,
-    stats: Vec<(u32, Stats)>,
+    pub(crate) stats: Vec<(u32, Stats)>,
+    /// Where its columns are, if its blob is a pack.
+    pub(crate) packed: Option<Packed>,
+    /// The keys for which the table's runs have an entry for each of its rows.
+    pub(crate) indexed: Vec<KeyId>,
     /// The rows themselves, while only the transaction that wrote them knows them.
     #[serde(skip)]
     pub(crate) local: Option<Arc<SegmentData>>,
@@ -178,6 +97,8 @@ impl Segment {
             rows: frame.len() as u32,
             bytes: frame.weight() as u32,
             stats: layout.fields().zip(&frame.columns).map(stats).collect(),
+            packed: None,
+            indexed: Vec::new(),
             local: Some(Arc::new(SegmentData {
                 offsets: frame.ids.moved(span.start, 0),
                 columns: layout.fields().map(|f| f.id).zip(frame.columns).collect(),
@@ -187,6 +108,19 @@ impl Segment {
 
     pub(crate) fn span(&self) -> Range<u64> {
         self.first..self.first + self.extent
+    }
+
+    /// The same rows, with ids that count from `to` instead of `from`.
+    pub(crate) fn moved(&self, from: u64, to: u64) -> Self {
+        Self { first: self.first - from + to, ..self.clone() }
+    }
+
+    /// Its row ids, given as they are stored: less the first.
+    pub(crate) fn ids_at(&self, offsets: &RowSet) -> Result<RowSet> {
+        if offsets.len() != u64::from(self.rows) || offsets.span() != (0..self.extent) {
+            return Err(Error::damaged("a segment does not match its description"));
+        }
+        Ok(offsets.moved(0, self.first))
     }
 
     /// The row ids of a local segment.
@@ -201,7 +135,7 @@ impl Segment {
 
     pub(crate) fn check(&self) -> Result<()> {
         if self.first.saturating_add(self.extent) > ROW_LIMIT
-            || !(1..=self.extent).contains(&self.rows.into())
+            || !(1..=self.extent.min(SEGMENT_ROWS as u64)).contains(&self.rows.into())
         {
             return Err(Error::invalid("a segment's row ids are out of range"));
         }
@@ -237,7 +171,7 @@ impl Segment {
     }
 
     fn weight(&self) -> usize {
-        size_of::<Self>() + 128 * self.stats.len()
+        size_of::<Self>() + 160 * self.stats.len()
     }
 }
 
@@ -245,6 +179,12 @@ impl Segment {
 /// of its own, so a table that no query touches costs next to nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Directory(pub(crate) Vec<Arc<Segment>>);
+
+/// The blobs of these segments, each once.
+pub(crate) fn blobs_of<'a>(segments: impl IntoIterator<Item = &'a Arc<Segment>>) -> Vec<BlobId> {
+    let mut seen = HashSet::new();
+    segments.into_iter().map(|segment| segment.blob).filter(|id| seen.insert(*id)).collect()
+}
 
 impl Directory {
     pub(crate) fn weight(&self) -> usize {
@@ -261,5 +201,9 @@ impl Stored for Directory {
             return Err(Error::invalid("its segments overlap"));
         }
         Ok(())
+    }
+
+    fn from_format_1(payload: &[u8]) -> Result<Self> {
+        format::parse(payload).map(|segments| Self(v1::Segment::all_today(segments)))
     }
 }

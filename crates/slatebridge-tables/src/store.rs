@@ -19,6 +19,7 @@ use crate::{Error, Result, Transaction};
 
 /// SlateDB's own cache needs room for its indexes, however small the limit.
 const MIN_BLOCK_CACHE: usize = 4 << 20;
+const MAX_BLOCK_CACHE: usize = 32 << 20;
 
 const DEFAULT_RETENTION: Duration = Duration::from_mins(15);
 
@@ -108,8 +109,8 @@ impl TableStore {
     ) -> Result<Self> {
         environment.log.read_only = options.read_only;
         let mut config = config.clone();
-        // Scans are served from decoded columns, so SlateDB's own cache needs little.
-        let block_cache = options.cache_bytes / 8;
+        // Scans are served from our own cache, so SlateDB's needs little.
+        let block_cache = (options.cache_bytes / 8).min(MAX_BLOCK_CACHE);
         config.cache_bytes = block_cache.max(MIN_BLOCK_CACHE) as u64;
         let cache = Cache::new(options.cache_bytes - block_cache);
         let history = History::new(store.clone(), config, cache, environment, options.retention);
@@ -231,6 +232,17 @@ impl TableStore {
     /// The memory that cached segments take now.
     pub fn cached_bytes(&self) -> usize {
         self.0.history.cache.bytes()
+    }
+
+    /// The memory that running transactions hold: the rows that they have not stored yet, and
+    /// what they keep to check keys.
+    pub fn held_bytes(&self) -> usize {
+        self.0.history.held.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    /// Forgets the oldest cached data, until no more than `bytes` is left.
+    pub fn trim_cache(&self, bytes: usize) {
+        self.0.history.cache.trim(bytes);
     }
 
     /// Waits for the commits in flight, gives the maintenance that is due a few

@@ -66,6 +66,16 @@ pub(crate) struct Field<'a> {
     pub(crate) fill: Option<&'a Column>,
 }
 
+impl Field<'_> {
+    /// Its values in a segment that is older than it.
+    pub(crate) fn filled(self, rows: usize) -> Result<Column> {
+        match self.fill {
+            Some(fill) => fill.pick(&vec![0; rows]),
+            None => Ok(Column::nulls(self.shape, rows)),
+        }
+    }
+}
+
 impl Layout {
     pub(crate) fn new(mut def: TableDef, revision: u64) -> Result<Self> {
         for (position, column) in def.columns.iter_mut().enumerate() {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::Change;
 use super::{Catalog, lowercase};
+use crate::index::KeyId;
 use crate::{Error, Result};
 
 /// Each kind has names of its own, but for tables and views, which share theirs.
@@ -57,6 +58,8 @@ pub struct Object {
     pub revision: u64,
     /// Of a sequence: no number from this one on has been committed.
     pub drawn: u64,
+    /// Of an index: the columns of the table that it uses, by which rows are looked up.
+    pub(crate) key: KeyId,
 }
 
 impl ObjectName {

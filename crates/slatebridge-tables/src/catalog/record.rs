@@ -11,6 +11,7 @@ use crate::catalog::layout::Layout;
 use crate::catalog::object::{Object, ObjectName};
 use crate::catalog::table::{Patch, Table, TableId};
 use crate::format::{self, BlobId, Stored, v1};
+use crate::index::Run;
 use crate::rowset::RowSet;
 use crate::segment::Segment;
 
@@ -56,9 +57,19 @@ pub(crate) struct RowChanges {
     pub(crate) inserted: Vec<Segment>,
     pub(crate) patches: Vec<Patch>,
     pub(crate) deleted: RowSet,
+    /// This and the next two are about the inserted rows, whose ids count from 0 in them.
+    pub(crate) runs: Vec<Run>,
+    /// What a transaction did to rows that it had already stored.
+    pub(crate) amended: Vec<Patch>,
+    pub(crate) withdrawn: RowSet,
 }
 
 impl RowChanges {
+    pub(crate) fn segments(&self) -> impl Iterator<Item = &Segment> {
+        let patches = self.patches.iter().chain(&self.amended);
+        self.inserted.iter().chain(patches.map(|patch| &*patch.segment))
+    }
+
     /// The rows that existed before and are updated or deleted.
     pub(crate) fn touched(&self) -> RowSet {
         let mut rows = self.deleted.clone();
@@ -68,7 +79,7 @@ impl RowChanges {
 }
 
 /// Replaces a table's directory without changing its rows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Merge {
     /// The version that was merged.
     pub(crate) as_of: u64,
@@ -80,6 +91,11 @@ pub(crate) struct Merge {
     pub(crate) clean_below: u64,
     /// Deleted rows that no segment holds any longer.
     pub(crate) purged: RowSet,
+    /// The blobs of the runs that go.
+    pub(crate) retired: Vec<BlobId>,
+    pub(crate) runs: Vec<Run>,
+    /// It left work for the next merge.
+    pub(crate) has_backlog: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,9 +120,10 @@ impl Stored for Record {
             Change::CreateTable(_, layout) | Change::AlterTable(_, layout) => layout.check(),
             Change::PutTable(_, table) => table.check(),
             Change::Write(_, write) => {
-                let patches = write.patches.iter().map(|patch| &*patch.segment);
-                write.inserted.iter().chain(patches).try_for_each(Segment::check)
+                write.segments().try_for_each(Segment::check)?;
+                write.runs.iter().try_for_each(Run::check)
             }
+            Change::Merge(_, merge) => merge.runs.iter().try_for_each(Run::check),
             _ => Ok(()),
         })
     }

@@ -7,9 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::layout::{Layout, TableDef};
 use crate::catalog::record::{Garbage, Merge, RowChanges};
 use crate::format::BlobId;
+use crate::frame::Frame;
+use crate::index::Run;
 use crate::rowset::{ROW_LIMIT, RowSet};
-use crate::segment::Segment;
+use crate::segment::{Segment, blobs_of};
 use crate::{Error, Result};
+
+/// The version of patches that are not committed: later than every stored one.
+pub(crate) const UNCOMMITTED: u64 = u64::MAX;
 
 /// Names a table for good: it survives renames and is never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -37,6 +42,18 @@ pub(crate) struct Patch {
     pub(crate) live: Arc<RowSet>,
 }
 
+impl Patch {
+    /// A local one, from a frame of all of `layout`'s columns that fits a segment.
+    pub(crate) fn new(layout: &Layout, frame: Frame) -> Self {
+        Self { live: Arc::new(frame.ids.clone()), segment: Arc::new(Segment::new(layout, frame)) }
+    }
+
+    pub(crate) fn moved(&self, from: u64, to: u64) -> Self {
+        let (segment, live) = (self.segment.moved(from, to), self.live.moved(from, to));
+        Self { segment: Arc::new(segment), live: Arc::new(live) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Table {
     pub(crate) layout: Arc<Layout>,
@@ -53,6 +70,10 @@ pub(crate) struct Table {
     pub(crate) patches: Vec<(u64, Patch)>,
     /// Rows that are gone, but that a segment still holds.
     pub(crate) deleted: Arc<RowSet>,
+    /// Its indexes, each in a few pieces.
+    pub(crate) runs: Vec<Arc<Run>>,
+    /// The last merge left work for the next.
+    pub(crate) has_backlog: bool,
 }
 
 impl Table {
@@ -67,6 +88,8 @@ impl Table {
             recent: Vec::new(),
             patches: Vec::new(),
             deleted: Arc::default(),
+            runs: Vec::new(),
+            has_backlog: false,
         }
     }
 
@@ -90,6 +113,7 @@ impl Table {
             return Err(Error::invalid("a table's row count is out of range"));
         }
         self.layout.check()?;
+        self.runs.iter().try_for_each(|run| run.check())?;
         self.loose_segments().try_for_each(|segment| segment.check())
     }
 
@@ -125,15 +149,17 @@ impl Table {
 
     /// Takes `rows` away from the patches that were written up to `version`.
     fn overtake(&mut self, rows: &RowSet, version: u64, garbage: &mut Vec<Garbage>) {
+        let mut emptied = Vec::new();
         self.patches.retain_mut(|(written, patch)| {
             if *written <= version && patch.live.intersects(rows) {
                 patch.live = Arc::new(patch.live.difference(rows));
             }
-            if patch.live.is_empty() {
-                garbage.push(Garbage::Blob(patch.segment.blob));
-            }
+            emptied.extend(patch.live.is_empty().then(|| patch.segment.clone()));
             !patch.live.is_empty()
         });
+        // A pack goes with the last of its patches.
+        let is_unused = |id: &BlobId| self.patches.iter().all(|(_, p)| p.segment.blob != *id);
+        garbage.extend(blobs_of(&emptied).into_iter().filter(is_unused).map(Garbage::Blob));
     }
 
     pub(crate) fn apply_write(
@@ -147,11 +173,19 @@ impl Table {
         for patch in &write.patches {
             self.patch(version, patch.clone(), garbage);
         }
+        let origin = self.next_row;
+        self.runs.extend(write.runs.iter().map(|run| Arc::new(Run { origin, ..run.clone() })));
         write.inserted.iter().try_for_each(|segment| {
             let mut segment = segment.clone();
             segment.first = self.next_row;
             self.append(segment)
-        })
+        })?;
+        let amended = write.amended.iter().flat_map(|p| [p.segment.span().end, p.live.span().end]);
+        if amended.chain([write.withdrawn.span().end]).any(|end| end > self.next_row - origin) {
+            return Err(Error::invalid("a write changes rows that it has not inserted"));
+        }
+        write.amended.iter().for_each(|patch| self.patch(version, patch.moved(0, origin), garbage));
+        self.delete(&write.withdrawn.moved(0, origin), garbage)
     }
 
     /// Whatever was committed after the merge read the table stays on top of it.
@@ -163,12 +197,23 @@ impl Table {
         self.recent.drain(..merge.absorbed);
         self.overtake(&RowSet::of(0..merge.clean_below), merge.as_of, garbage);
         self.deleted = Arc::new(self.deleted.difference(&merge.purged));
+        self.runs.retain(|run| !merge.retired.contains(&run.blob));
+        self.runs.extend(merge.runs.iter().cloned().map(Arc::new));
+        garbage.extend(merge.retired.iter().copied().map(Garbage::Blob));
+        self.has_backlog = merge.has_backlog;
         Ok(())
     }
 
     /// All that the table refers to.
     pub(crate) fn garbage(&self) -> impl Iterator<Item = Garbage> {
-        let loose = self.loose_segments().map(|s| Garbage::Blob(s.blob));
+        let loose = self.loose_blobs().into_iter().map(Garbage::Blob);
         loose.chain(self.directory.map(Garbage::Directory))
+    }
+
+    /// The blobs that it refers to, but for the directory and what is in that.
+    pub(crate) fn loose_blobs(&self) -> Vec<BlobId> {
+        let mut blobs = blobs_of(self.loose_segments());
+        blobs.extend(self.runs.iter().map(|run| run.blob));
+        blobs
     }
 }

@@ -18,6 +18,41 @@ impl Column {
         Ok(column)
     }
 
+    /// The given rows, which exist and may repeat.
+    pub(crate) fn pick(&self, rows: &[u32]) -> Result<Self> {
+        let values = match &self.values {
+            Values::Fixed { width, bytes } => {
+                let bytes = match width {
+                    1 => pick_fixed::<1>(bytes, rows),
+                    2 => pick_fixed::<2>(bytes, rows),
+                    4 => pick_fixed::<4>(bytes, rows),
+                    8 => pick_fixed::<8>(bytes, rows),
+                    _ => pick_fixed::<16>(bytes, rows),
+                };
+                Values::Fixed { width: *width, bytes }
+            }
+            Values::Bytes { offsets: from, bytes } => {
+                let offsets = pick_offsets(from, rows)?;
+                Values::Bytes { bytes: pick_strings(from, bytes, rows, &offsets), offsets }
+            }
+            Values::List { offsets: from, items } => {
+                let wanted =
+                    rows.iter().flat_map(|&row| from[row as usize]..from[row as usize + 1]);
+                let offsets = pick_offsets(from, rows)?;
+                Values::List { offsets, items: Box::new(items.pick(&Vec::from_iter(wanted))?) }
+            }
+            Values::Struct(fields) => {
+                Values::Struct(fields.iter().map(|field| field.pick(rows)).collect::<Result<_>>()?)
+            }
+        };
+        Self::new(rows.len(), self.validity().map(|words| pick_bits(words, rows)), values)
+    }
+
+    /// The same values, of which other ones are NULL.
+    pub(crate) fn with_validity(self, validity: Option<Vec<u64>>) -> Result<Self> {
+        if validity.is_some() { Self::new(self.len, validity, self.values) } else { Ok(self) }
+    }
+
     /// Appends `rows` of `source`. After an error the column must be discarded.
     pub(crate) fn append(&mut self, source: &Column, rows: Range<usize>) -> Result<()> {
         if rows.start > rows.end || rows.end > source.len {
@@ -66,6 +101,48 @@ impl Column {
     }
 }
 
+pub(crate) fn pick_bits(words: &[u64], rows: &[u32]) -> Vec<u64> {
+    let bit = |&row: &u32| words[row as usize / 64] >> (row % 64) & 1;
+    rows.chunks(64).map(|rows| rows.iter().rfold(0, |word, row| word << 1 | bit(row))).collect()
+}
+
+fn pick_fixed<const WIDTH: usize>(bytes: &[u8], rows: &[u32]) -> Vec<u8> {
+    let values = bytes.as_chunks::<WIDTH>().0;
+    Vec::from_iter(rows.iter().map(|&row| values[row as usize])).into_flattened()
+}
+
+fn pick_offsets(from: &[u32], rows: &[u32]) -> Result<Vec<u32>> {
+    let (mut offsets, mut end) = (Vec::with_capacity(rows.len() + 1), 0_u64);
+    offsets.push(0);
+    offsets.extend(rows.iter().map(|&row| {
+        end += u64::from(from[row as usize + 1] - from[row as usize]);
+        end as u32
+    }));
+    u32::try_from(end).map(|_| offsets).map_err(|_| too_long())
+}
+
+fn pick_strings(from: &[u32], bytes: &[u8], rows: &[u32], to: &[u32]) -> Vec<u8> {
+    // A copy of a fixed size is one instruction, and the next string overwrites its excess.
+    const SHORT: usize = 32;
+    let size = to[rows.len()] as usize;
+    let mut picked = vec![0; size + SHORT];
+    let padded = (bytes.len() < 4096).then(|| [bytes, &[0; SHORT]].concat());
+    let bytes = padded.as_deref().unwrap_or(bytes);
+    for (&row, &at) in rows.iter().zip(to) {
+        let (string, at) = (span(from, &(row as usize..row as usize + 1)), at as usize);
+        match bytes[string.start..].first_chunk::<SHORT>() {
+            Some(block) if string.len() <= SHORT => picked[at..at + SHORT].copy_from_slice(block),
+            _ => picked[at..at + string.len()].copy_from_slice(&bytes[string]),
+        }
+    }
+    picked.truncate(size);
+    picked
+}
+
+fn too_long() -> Error {
+    Error::invalid("one batch of a column exceeds 4 GiB")
+}
+
 /// Extends `offsets` by `rows` of `source`, and returns the items that they cover.
 fn append_offsets(
     offsets: &mut Vec<u32>,
@@ -74,7 +151,7 @@ fn append_offsets(
 ) -> Result<Range<usize>> {
     let (from, to) = (source[rows.start], offsets.last().copied().unwrap_or(0));
     if to.checked_add(source[rows.end] - from).is_none() {
-        return Err(Error::invalid("one batch of a column exceeds 4 GiB"));
+        return Err(too_long());
     }
     let ends = &source[rows.start + 1..rows.end + 1];
     offsets.extend(ends.iter().map(|end| end - from + to));

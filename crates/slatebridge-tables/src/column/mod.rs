@@ -8,6 +8,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use copy::pick_bits;
+pub(crate) use nesting::deeper;
 pub(crate) use shape::{Collation, canonical_float};
 pub use shape::{Interpretation, Shape};
 
@@ -174,6 +176,22 @@ impl Column {
             }
             Values::Bytes { offsets, bytes } => bytes.get(span(offsets, &(row..row + 1))),
             Values::List { .. } | Values::Struct(_) => None,
+        }
+    }
+
+    /// Unsigned integers of 8 bytes.
+    pub(crate) fn of_numbers(numbers: impl Iterator<Item = u64>) -> Self {
+        let bytes = Vec::from_iter(numbers.map(u64::to_le_bytes)).into_flattened();
+        Self { len: bytes.len() / 8, validity: None, values: Values::Fixed { width: 8, bytes } }
+    }
+
+    /// The inverse of [`Column::of_numbers`].
+    pub(crate) fn numbers(&self) -> Result<Vec<u64>> {
+        match &self.values {
+            Values::Fixed { width: 8, bytes } => {
+                Ok(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect())
+            }
+            _ => Err(Error::damaged("a column of numbers has another shape")),
         }
     }
 

@@ -19,7 +19,7 @@ impl Drop for Level {
 }
 
 /// Decodes what lies one level deeper.
-pub(super) fn deeper<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+pub(crate) fn deeper<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     from: D,
 ) -> Result<T, D::Error> {
     let level = Level(DEPTH.replace(DEPTH.get() + 1));

@@ -104,6 +104,12 @@ impl Collation {
         }
     }
 
+    /// Of an integer: a number that compares as it does, and is as far from those of others.
+    #[inline]
+    pub(crate) fn rank(self, value: &[u8]) -> u128 {
+        if self == Self::Signed { signed(value) as u128 ^ 1 << 127 } else { unsigned(value) }
+    }
+
     /// A value for a message.
     pub(crate) fn display(self, value: &[u8]) -> String {
         match self {

@@ -1,21 +1,25 @@
 //! Checking a commit against its rivals.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+
+use tokio::sync::OnceCell;
 
 use super::Proposal;
 use crate::catalog::Catalog;
 use crate::catalog::layout::Layout;
 use crate::catalog::object::{Object, ObjectKind, ObjectName};
 use crate::catalog::record::{Change, RowChanges};
-use crate::catalog::table::{Table, TableId};
+use crate::catalog::table::TableId;
 use crate::history::History;
 use crate::keys::Keys;
 use crate::rowset::RowSet;
 use crate::scan::TableVersion;
-use crate::segment::Frame;
 use crate::transaction::Draft;
 use crate::{Error, Result};
+
+/// A commit of more rows than this looks its rivals' keys up among its own, not the other way round.
+const HELD_KEYS: u64 = 1 << 16;
 
 pub(super) fn conflict(what: impl std::fmt::Display) -> Error {
     Error::Conflict(format!("conflict with a concurrent transaction: {what}"))
@@ -30,9 +34,9 @@ pub(super) struct Claim {
     /// The rows that it updates or deletes.
     rows: RowSet,
     /// The rows that bring in keys.
-    keyed: Vec<Frame>,
-    /// For each unique key of the table.
-    keys: OnceLock<Vec<Keys>>,
+    keyed: Option<TableVersion>,
+    /// For each unique key of the table. They are gathered only when there is a rival.
+    keys: Vec<OnceCell<Keys>>,
 }
 
 /// The numbers that a transaction took of a sequence that existed before it.
@@ -103,7 +107,7 @@ impl Proposal {
                 continue;
             } else if claim.exclusive {
                 return Err(claim.lost("was written to"));
-            } else if !claim.rows.is_empty() || !claim.keyed.is_empty() {
+            } else if !claim.rows.is_empty() || claim.keyed.is_some() {
                 raced.push(claim);
                 last = last.max(table.written);
             }
@@ -127,7 +131,7 @@ impl Proposal {
                         && let Some(claim) = raced.iter().find(|claim| claim.table == *id)
                     {
                         claim.check_rows(&write.touched())?;
-                        claim.check_keys(history, record.version, write).await?;
+                        claim.check_keys_in(record.version, write).await?;
                     }
                 }
             }
@@ -178,10 +182,10 @@ impl Proposal {
     }
 
     /// Checks against a commit that goes into the same batch, just before this one.
-    pub(super) fn check_beside(&self, earlier: &Self) -> Result<()> {
+    pub(super) async fn check_beside(&self, earlier: &Self) -> Result<()> {
         self.check_names(&earlier.changes)?;
         self.check_draws(&earlier.changes)?;
-        self.references.check_beside(&earlier.references)?;
+        self.references.check_beside(&earlier.references).await?;
         for claim in &self.claims {
             let Some(rival) = earlier.claims.iter().find(|c| c.table == claim.table) else {
                 continue;
@@ -190,11 +194,8 @@ impl Proposal {
                 return Err(claim.lost("was changed"));
             }
             claim.check_rows(&rival.rows)?;
-            for ((columns, ours), (_, theirs)) in claim.keys().zip(rival.keys()) {
-                if ours.overlaps(theirs) {
-                    let kind = claim.layout.key(columns).kind();
-                    return Err(claim.lost(&format!("was given the same {kind}")));
-                }
+            if let Some(theirs) = &rival.keyed {
+                claim.check_keys(theirs).await?;
             }
         }
         Ok(())
@@ -231,9 +232,10 @@ impl Claim {
         layout: Arc<Layout>,
         exclusive: bool,
         rows: RowSet,
-        keyed: Vec<Frame>,
+        keyed: Option<TableVersion>,
     ) -> Self {
-        Self { table, layout, exclusive, rows, keyed, keys: OnceLock::new() }
+        let keys = layout.keys().map(|_| OnceCell::new()).collect();
+        Self { table, layout, exclusive, rows, keyed, keys }
     }
 
     fn lost(&self, how: &str) -> Error {
@@ -249,33 +251,39 @@ impl Claim {
 
     /// Looks for these keys among the rows that the record of `version` wrote. A
     /// patch that kept its key does no harm: that key is ours only if its row is.
-    async fn check_keys(
-        &self,
-        history: &Arc<History>,
-        version: u64,
-        theirs: &RowChanges,
-    ) -> Result<()> {
-        if self.keyed.is_empty() {
-            return Ok(());
-        }
-        let mut table = Table::new(self.layout.clone());
-        table.recent.extend(theirs.inserted.iter().cloned().map(Arc::new));
-        table.recent.extend(theirs.patches.iter().map(|patch| patch.segment.clone()));
-        table.rows = table.recent.iter().map(|segment| u64::from(segment.rows)).sum();
-        let source = TableVersion { history: history.clone(), version, table: Arc::new(table) };
-        for (columns, keys) in self.keys() {
-            if let Some(key) = keys.find_in(&source, columns, &RowSet::default()).await? {
+    async fn check_keys_in(&self, version: u64, theirs: &RowChanges) -> Result<()> {
+        let Some(ours) = &self.keyed else { return Ok(()) };
+        let mut segments = Vec::from_iter(theirs.segments().cloned());
+        // Their index goes by ids that are not known here.
+        segments.iter_mut().for_each(|segment| segment.indexed.clear());
+        let theirs = ours.of_segments(segments.into_iter().map(Arc::new).collect());
+        self.check_keys(&TableVersion { version, ..theirs }).await
+    }
+
+    async fn check_keys(&self, theirs: &TableVersion) -> Result<()> {
+        let Some(ours) = &self.keyed else { return Ok(()) };
+        let none = &RowSet::default();
+        for (columns, held) in self.layout.keys().zip(&self.keys) {
+            let mut shared = None;
+            if ours.table.rows <= HELD_KEYS {
+                let keys = held.get_or_try_init(|| Keys::stored(ours, columns, None)).await?;
+                shared = keys.find_in(theirs, columns, none).await?;
+            } else {
+                let scan = theirs.scan_all(columns).await?;
+                for part in 0..scan.parts() {
+                    let mut keys = Keys::default();
+                    keys.add(self.layout.key(columns), scan.frame(part, &[]).await?.columns);
+                    shared = keys.find_in(ours, columns, none).await?;
+                    if shared.is_some() {
+                        break;
+                    }
+                }
+            }
+            if let Some(key) = shared {
                 let kind = self.layout.key(columns).kind();
                 return Err(self.lost(&format!("was given the {kind} \"{key}\"")));
             }
         }
         Ok(())
-    }
-
-    /// Built only when there is a rival, which a bulk load seldom has.
-    fn keys(&self) -> std::iter::Zip<std::vec::IntoIter<&Vec<usize>>, std::slice::Iter<'_, Keys>> {
-        let of = |columns: &Vec<usize>| Keys::of(self.layout.key(columns), &self.keyed);
-        let keys = self.keys.get_or_init(|| self.layout.keys().map(of).collect());
-        Vec::from_iter(self.layout.keys()).into_iter().zip(keys)
     }
 }

@@ -83,7 +83,7 @@ impl Group {
         proposal.check(&self.history, &self.head.catalog).await?;
         proposal.check_follows(&self.tip)?;
         for earlier in &self.accepted {
-            proposal.check_beside(&earlier.proposal)?;
+            proposal.check_beside(&earlier.proposal).await?;
         }
         if !proposal.staged.outlasts(self.tip.horizon) {
             return Err(Error::SnapshotTooOld);

@@ -11,6 +11,7 @@ mod proposal;
 mod queue;
 mod references;
 mod retry;
+mod rows;
 mod staged;
 pub(crate) mod token;
 
@@ -27,10 +28,10 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use group::Group;
 pub(crate) use outcome::settle;
-pub(crate) use proposal::{Proposal, check_size};
+pub(crate) use proposal::Proposal;
 pub(crate) use queue::{Progress, Queue};
 pub(crate) use retry::Retry;
-pub(crate) use staged::Staged;
+pub(crate) use staged::{Staged, is_packed};
 use token::Outcome;
 
 use crate::catalog::record::Change;

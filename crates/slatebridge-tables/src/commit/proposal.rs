@@ -5,35 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use futures::future::BoxFuture;
-use slatebridge::limits::MAX_TRANSACTION_BYTES;
-use tokio::task::yield_now;
 use uuid::Uuid;
 
 use super::Staged;
 use super::conflicts::{Claim, Drawn};
 use super::references::{KeyChanges, References};
+use super::rows::OwnRows;
+use crate::Result;
 use crate::catalog::Catalog;
 use crate::catalog::record::{Change, Garbage, RowChanges};
-use crate::catalog::table::{Patch, Table};
+use crate::format::BlobId;
 use crate::history::History;
-use crate::rowset::RowSet;
 use crate::scan::TableVersion;
-use crate::segment::Segment;
 use crate::transaction::Draft;
-use crate::{Error, Result};
-
-/// What a commit may hold. All of it is in memory, as rows and again encoded.
-const MAX_BYTES: usize = MAX_TRANSACTION_BYTES - (24 << 20);
-
-pub(crate) fn check_size(bytes: usize) -> Result<()> {
-    if bytes > MAX_BYTES {
-        return Err(Error::invalid(format!(
-            "a transaction may write at most {} MiB; commit in smaller steps",
-            MAX_BYTES >> 20
-        )));
-    }
-    Ok(())
-}
 
 pub(crate) struct Proposal {
     pub(super) id: Uuid,
@@ -102,26 +86,25 @@ impl Proposal {
                 let (write, keys) = match after {
                     Some(table) => {
                         let source = TableVersion::new(history, base, table);
-                        stage_rows(&source, before.map(|t| &**t), sets_key, &mut staged).await?
+                        let own = OwnRows::new(&source, before.map(|table| &**table));
+                        let (new, indexes) =
+                            (own.keyed(sets_key), draft.catalog.indexes_of(&table.layout));
+                        let write = own.stage(&indexes, &mut staged).await?;
+                        let old = if sets_key { write.touched() } else { write.deleted.clone() };
+                        (write, KeyChanges { old, new })
                     }
                     None => Default::default(),
                 };
                 let writes = write != RowChanges::default();
                 if let Some(before) = before.filter(|_| writes || definition.is_some()) {
                     let (layout, rows) = (before.layout.clone(), write.touched());
-                    claims.push(Claim::new(
-                        id,
-                        layout,
-                        definition.is_some(),
-                        rows,
-                        keys.new.clone(),
-                    ));
+                    let keyed = keys.new.clone().filter(|_| layout.keys().next().is_some());
+                    claims.push(Claim::new(id, layout, definition.is_some(), rows, keyed));
                 }
                 key_changes.extend(writes.then_some((id, keys)));
                 changes.extend(definition);
                 changes.extend(writes.then_some(Change::Write(id, write)));
             }
-            check_size(staged.bytes())?;
             let references = References::of(history, base, &draft.catalog, &key_changes).await?;
             staged.upload(history).await?;
             let checked = AtomicU64::new(base.version);
@@ -130,53 +113,11 @@ impl Proposal {
         })
     }
 
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
+        self.staged.ids()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.changes.is_empty()
-    }
-}
-
-/// Encodes the rows that the draft in `source` has and `before` lacks.
-async fn stage_rows(
-    source: &TableVersion,
-    before: Option<&Table>,
-    sets_key: bool,
-    staged: &mut Staged,
-) -> Result<(RowChanges, KeyChanges)> {
-    let (table, layout) = (&source.table, source.layout());
-    let columns = layout.positions();
-    let stored = 0..before.map_or(0, |before| before.next_row);
-    let mut write = RowChanges::default();
-    let mut keyed = Vec::new();
-    if let Some(before) = before.filter(|before| !Arc::ptr_eq(&before.deleted, &table.deleted)) {
-        write.deleted = table.deleted.within(&stored).difference(&before.deleted);
-    }
-    for segment in table.recent.iter().filter(|segment| segment.local.is_some()) {
-        // Reading folds in what the transaction did to its own rows afterwards.
-        let mut frame = source.read(segment, &columns, &[], None).await?;
-        frame.ids = RowSet::of(0..frame.ids.len());
-        for frame in frame.split(layout)? {
-            keyed.extend(layout.constrained().next().map(|_| frame.clone()));
-            write.inserted.push(staged.segment(Segment::new(layout, frame))?);
-        }
-        pause(staged).await;
-    }
-    for (_, patch) in table.patches.iter().filter(|(_, patch)| patch.segment.local.is_some()) {
-        let live = patch.live.within(&stored);
-        for frame in source.read(&patch.segment, &columns, &[], Some(&live)).await?.split(layout)? {
-            keyed.extend(sets_key.then(|| frame.clone()));
-            let live = Arc::new(frame.ids.clone());
-            let segment = Arc::new(staged.segment(Segment::new(layout, frame))?);
-            write.patches.push(Patch { segment, live });
-        }
-        pause(staged).await;
-    }
-    let old = if sets_key { write.touched() } else { write.deleted.clone() };
-    Ok((write, KeyChanges { old, new: keyed }))
-}
-
-/// Lets the caller interrupt a large commit, without slowing a small one.
-async fn pause(staged: &Staged) {
-    if staged.len() % 16 == 15 {
-        yield_now().await;
     }
 }

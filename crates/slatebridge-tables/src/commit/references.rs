@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use tokio::sync::OnceCell;
+
 use super::conflicts::conflict;
 use crate::Result;
 use crate::catalog::Catalog;
@@ -13,7 +15,6 @@ use crate::history::History;
 use crate::keys::Keys;
 use crate::rowset::RowSet;
 use crate::scan::TableVersion;
-use crate::segment::Frame;
 
 /// What a transaction did to the keys of one table.
 #[derive(Default)]
@@ -21,13 +22,31 @@ pub(super) struct KeyChanges {
     /// The stored rows that are gone, or whose keys may be other ones now.
     pub(super) old: RowSet,
     /// The rows that bring in keys.
-    pub(super) new: Vec<Frame>,
+    pub(super) new: Option<TableVersion>,
+}
+
+/// The stored keys that a transaction's `rows` refer to: those that its own `parents` lack.
+struct Need {
+    link: Link,
+    rows: TableVersion,
+    parents: Option<TableVersion>,
+    /// They are gathered only when there is a rival.
+    keys: OnceCell<Keys>,
+}
+
+impl Need {
+    async fn keys(&self) -> Result<&Keys> {
+        let gather = || async {
+            let keys = Keys::stored(&self.rows, &self.link.columns, None).await?;
+            keys.unless_in(self.parents.as_ref(), &self.link.key).await
+        };
+        Box::pin(self.keys.get_or_try_init(gather)).await
+    }
 }
 
 #[derive(Default)]
 pub(super) struct References {
-    /// The stored keys that its rows refer to.
-    needed: Vec<(Link, Keys)>,
+    needed: Vec<Need>,
     /// The stored keys that it takes away, and the stored rows that it keeps from referring to them.
     removed: Vec<(Link, Keys, RowSet)>,
 }
@@ -41,21 +60,23 @@ impl References {
     ) -> Result<Self> {
         let (mut references, unchanged) = (Self::default(), KeyChanges::default());
         let changed = |table| changes.get(&table).unwrap_or(&unchanged);
-        let new = |table, columns: &[usize]| -> Result<Keys> {
-            Ok(Keys::of(draft.table(table)?.layout.key(columns), &changed(table).new))
-        };
-        for (&id, KeyChanges { old, .. }) in changes {
+        for (&id, KeyChanges { old, new }) in changes {
             for link in draft.links_from(id)? {
-                let keys = new(id, &link.columns)?.without(&new(link.parent, &link.key)?);
-                references.needed.extend((!keys.is_empty()).then_some((link, keys)));
+                let (parents, keys) = (changed(link.parent).new.clone(), OnceCell::new());
+                references.needed.extend(new.clone().map(|rows| Need {
+                    link,
+                    rows,
+                    parents,
+                    keys,
+                }));
             }
             let Some(before) = base.tables.get(&id).filter(|_| !old.is_empty()) else { continue };
             for link in draft.links_to(id)? {
                 let table =
                     Table { layout: draft.table(id)?.layout.clone(), ..Table::clone(before) };
                 let source = TableVersion::new(history, base, &Arc::new(table));
-                let keys =
-                    Keys::stored(&source, &link.key, old).await?.without(&new(id, &link.key)?);
+                let keys = Keys::stored(&source, &link.key, Some(old)).await?;
+                let keys = keys.unless_in(new.as_ref(), &link.key).await?;
                 let settled = changed(link.child).old.clone();
                 references.removed.extend((!keys.is_empty()).then_some((link, keys, settled)));
             }
@@ -70,10 +91,11 @@ impl References {
         base: u64,
         head: &Catalog,
     ) -> Result<()> {
-        for (link, keys) in &self.needed {
-            let parent = head.table(link.parent).map_err(|_| conflict("a table was dropped"))?;
-            if parent.written > base {
-                let source = TableVersion::new(history, head, parent);
+        for need @ Need { link, .. } in &self.needed {
+            let parent = head.tables.get(&link.parent);
+            if parent.is_none_or(|parent| parent.written > base) && !need.keys().await?.is_empty() {
+                let parent = parent.ok_or_else(|| conflict("a table was dropped"))?;
+                let (source, keys) = (TableVersion::new(history, head, parent), need.keys().await?);
                 check_fit(parent, base)?;
                 if let Some(key) = keys.missing_in(&source, &link.key, &RowSet::default()).await? {
                     let name = parent.layout.name();
@@ -95,15 +117,17 @@ impl References {
     }
 
     /// Checks against a commit that goes into the same batch.
-    pub(super) fn check_beside(&self, other: &Self) -> Result<()> {
-        let breaks = |one: &Self, other: &Self| {
-            one.removed.iter().any(|(ours, removed, _)| {
-                let same = |theirs: &Link| theirs.parent == ours.parent;
-                other.needed.iter().any(|(link, needed)| same(link) && needed.overlaps(removed))
-            })
-        };
-        if breaks(self, other) || breaks(other, self) {
-            return Err(conflict("one of the two refers to a key that the other removes"));
+    pub(super) async fn check_beside(&self, other: &Self) -> Result<()> {
+        for (one, other) in [(self, other), (other, self)] {
+            for (link, removed, _) in &one.removed {
+                for need in other.needed.iter().filter(|need| need.link.parent == link.parent) {
+                    if need.keys().await?.overlaps(removed) {
+                        return Err(conflict(
+                            "one of the two refers to a key that the other removes",
+                        ));
+                    }
+                }
+            }
         }
         Ok(())
     }

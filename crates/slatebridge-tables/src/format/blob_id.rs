@@ -11,7 +11,9 @@ const EXTERNAL: u64 = 1 << 62;
 
 /// Names an immutable value. It is chosen before the commit is numbered, so a
 /// commit that has to be sent again is not encoded again.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) struct BlobId {
     /// The newest version that its writer knew. Keeps keys roughly in time order.
     pub(crate) base: u64,

@@ -4,6 +4,9 @@
 //! variants of any stored type changes the format.
 
 mod blob_id;
+mod blocks;
+pub(crate) mod chunk;
+mod decimals;
 pub(crate) mod v1;
 pub(crate) mod v2;
 
@@ -13,8 +16,9 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 pub(crate) use blob_id::{BLOBS_FOLDER, BlobId};
+pub(crate) use blocks::Packer;
 
-const FORMAT: u8 = 2;
+pub(crate) const FORMAT: u8 = 2;
 const MARKER_PREFIX: &str = "slatebridge-tables ";
 
 pub(crate) const MARKER_KEY: &[u8] = b"format";
@@ -95,20 +99,26 @@ fn checksum(key: &[u8], body: &[u8]) -> [u8; 4] {
 }
 
 pub(crate) fn encode<T: Stored>(key: &[u8], value: &T) -> Result<Bytes> {
-    let mut bytes = postcard::to_extend(value, vec![FORMAT])
-        .map_err(|error| Error::invalid(format!("cannot encode a {}: {error}", T::NAME)))?;
-    bytes.extend(checksum(key, &bytes));
-    bytes.shrink_to_fit();
-    Ok(bytes.into())
+    body(value).map(|body| seal(key, body))
 }
 
-/// What [`encode`] gave for one key, as it is for another.
-pub(crate) fn rekeyed(key: &[u8], encoded: Bytes) -> Bytes {
-    let mut bytes = Vec::from(encoded);
-    if let Some((body, sum)) = bytes.split_last_chunk_mut() {
-        *sum = checksum(key, body);
-    }
-    bytes.into()
+/// An envelope without its checksum, which does not depend on where it will be stored.
+pub(crate) fn body<T: Stored>(value: &T) -> Result<Vec<u8>> {
+    postcard::to_extend(value, vec![FORMAT])
+        .map_err(|error| Error::invalid(format!("cannot encode a {}: {error}", T::NAME)))
+}
+
+pub(crate) fn seal(key: &[u8], mut body: Vec<u8>) -> Bytes {
+    body.reserve_exact(4);
+    body.extend(checksum(key, &body));
+    body.shrink_to_fit();
+    body.into()
+}
+
+/// What an envelope holds before its checksum, if that is right for `key`.
+pub(crate) fn unseal<'a>(key: &[u8], bytes: &'a [u8]) -> Option<&'a [u8]> {
+    let (body, sum) = bytes.split_last_chunk()?;
+    (*sum == checksum(key, body)).then_some(body)
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {
@@ -131,11 +141,7 @@ pub(crate) fn decode_at<T: Stored>(
 ) -> Result<T> {
     let damaged =
         |why: &dyn std::fmt::Display| Error::damaged(format!("{} {place}: {why}", T::NAME));
-    let body = match bytes.split_last_chunk() {
-        Some((body, sum)) if *sum == checksum(key, body) => body,
-        _ => return Err(damaged(&"wrong checksum")),
-    };
-    let value = match body {
+    let value = match unseal(key, bytes).ok_or_else(|| damaged(&"wrong checksum"))? {
         [FORMAT, payload @ ..] => parse(payload),
         [1, payload @ ..] => T::from_format_1(payload),
         [format, ..] if *format > FORMAT => return Err(newer(format)),
@@ -144,5 +150,7 @@ pub(crate) fn decode_at<T: Stored>(
     value.and_then(|mut value| value.validate().map(|()| value)).map_err(|error| damaged(&error))
 }
 
+#[cfg(test)]
+mod chunk_tests;
 #[cfg(test)]
 mod tests;

@@ -9,8 +9,9 @@ use crate::catalog::horizon::Sweep;
 use crate::catalog::layout::Layout;
 use crate::catalog::record::{Change, Garbage, Merge, Record, RowChanges};
 use crate::catalog::table::Patch;
+use crate::frame::Frame;
 use crate::rowset::RowSet;
-use crate::segment::{Directory, Frame, Segment, SegmentData};
+use crate::segment::{Directory, Segment, SegmentData};
 use crate::{
     Column, ColumnDef, ForeignKey, Interpretation, Rules, Shape, TableDef, TableId, Values,
 };
@@ -56,14 +57,7 @@ fn record() -> Record {
     let insert = RowChanges { inserted: vec![segment(), segment()], ..RowChanges::default() };
     let update =
         RowChanges { patches: vec![patch], deleted: RowSet::of(4..5), ..RowChanges::default() };
-    let merge = Merge {
-        as_of: 0,
-        old_directory: None,
-        directory: BlobId::default(),
-        absorbed: 1,
-        clean_below: 0,
-        purged: RowSet::default(),
-    };
+    let merge = Merge { absorbed: 1, ..Merge::default() };
     let changes = vec![
         Change::CreateSchema("s".into()),
         Change::CreateTable(TABLE, layout()),
@@ -76,7 +70,7 @@ fn record() -> Record {
     Record { version: 1, token: Uuid::max(), time: 5, changes: changes.into(), garbage }
 }
 
-fn damage(bytes: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
+pub(super) fn damage(bytes: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
     for _ in 0..rng.usize(1..4) {
         let at = rng.usize(..bytes.len().max(1));

@@ -1,18 +1,20 @@
-//! The records and the checkpoint of format 1, frozen, and what they mean today.
+//! The records, directories and checkpoint of format 1, frozen, and what they mean today.
 //!
-//! Blobs did not change, so segments, columns, shapes and row sets are shared with format 2.
+//! The blobs of rows, and so columns, shapes and row sets, are shared with format 2.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_bytes::ByteBuf;
 use uuid::Uuid;
 
 use super::BlobId;
 use crate::catalog::{self, horizon, layout, record, table};
 use crate::column::{Column, Shape};
 use crate::rowset::RowSet;
-use crate::segment::Segment;
+use crate::scan::stats;
+use crate::segment;
 
 #[derive(Deserialize)]
 pub(crate) struct Record {
@@ -81,9 +83,26 @@ struct Table {
     altered: u64,
     written: u64,
     directory: Option<BlobId>,
-    recent: Vec<Arc<Segment>>,
+    recent: Vec<Segment>,
     patches: Vec<(u64, Patch)>,
     deleted: RowSet,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Segment {
+    blob: BlobId,
+    first: u64,
+    extent: u64,
+    rows: u32,
+    bytes: u32,
+    stats: Vec<(u32, Stats)>,
+}
+
+#[derive(Deserialize)]
+struct Stats {
+    has_nulls: bool,
+    has_values: bool,
+    bounds: Option<(ByteBuf, ByteBuf)>,
 }
 
 #[derive(Deserialize)]
@@ -135,7 +154,11 @@ impl Change {
             Self::DropTable(id) => Today::DropTable(Id(id)),
             Self::Write { table, inserted, patches, deleted } => {
                 let patches = patches.into_iter().map(Patch::today).collect();
-                Today::Write(Id(table), record::RowChanges { inserted, patches, deleted })
+                let inserted = inserted.into_iter().map(Segment::today).collect();
+                Today::Write(
+                    Id(table),
+                    record::RowChanges { inserted, patches, deleted, ..Default::default() },
+                )
             }
             Self::Merge {
                 table,
@@ -153,6 +176,7 @@ impl Change {
                     absorbed,
                     clean_below,
                     purged,
+                    ..Default::default()
                 };
                 Today::Merge(Id(table), merge)
             }
@@ -186,16 +210,34 @@ impl Table {
             altered: self.altered,
             written: self.written,
             directory: self.directory,
-            recent: self.recent,
+            recent: Segment::all_today(self.recent),
             patches: patches.collect(),
             deleted: Arc::new(self.deleted),
+            runs: Vec::new(),
+            has_backlog: false,
         })
+    }
+}
+
+impl Segment {
+    pub(crate) fn all_today(segments: Vec<Self>) -> Vec<Arc<segment::Segment>> {
+        segments.into_iter().map(Self::today).map(Arc::new).collect()
+    }
+
+    fn today(self) -> segment::Segment {
+        let Self { blob, first, extent, rows, bytes, stats } = self;
+        let today = |(id, Stats { has_nulls, has_values, bounds })| {
+            (id, stats::Stats { has_nulls, has_values, bounds, longest: None })
+        };
+        let stats = stats.into_iter().map(today).collect();
+        let (packed, indexed, local) = Default::default();
+        segment::Segment { blob, first, extent, rows, bytes, stats, packed, indexed, local }
     }
 }
 
 impl Patch {
     fn today(self) -> table::Patch {
-        table::Patch { segment: Arc::new(self.segment), live: Arc::new(self.live) }
+        table::Patch { segment: Arc::new(self.segment.today()), live: Arc::new(self.live) }
     }
 }
 

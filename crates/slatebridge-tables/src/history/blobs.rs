@@ -7,13 +7,13 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use slatebridge::sharing::View;
 
-use super::{Blob, History, decode_entry};
+use super::{Blob, History, WHOLE, decode_entry};
 use crate::format::{self, BlobId, Stored};
 use crate::segment::{Directory, Segment, SegmentData};
 use crate::{Error, Result};
 
 impl History {
-    /// The rows of a segment that `version` refers to.
+    /// The rows of a segment that `version` refers to, and that is in no pack.
     pub(crate) async fn segment(
         &self,
         segment: &Segment,
@@ -22,14 +22,14 @@ impl History {
         if let Some(data) = &segment.local {
             return Ok(data.clone());
         }
-        match self.cache.get(segment.blob) {
+        match self.cache.get((segment.blob, WHOLE)) {
             Some(Blob::Segment(data)) => Ok(data),
             cached => self.fetch(segment.blob, cached, version, Blob::Segment).await,
         }
     }
 
     pub(crate) async fn directory(&self, id: BlobId, version: u64) -> Result<Arc<Directory>> {
-        match self.cache.get(id) {
+        match self.cache.get((id, WHOLE)) {
             Some(Blob::Directory(directory)) => Ok(directory),
             cached => self.fetch(id, cached, version, Blob::Directory).await,
         }
@@ -46,15 +46,27 @@ impl History {
             Some(Blob::Encoded(bytes)) => Some(bytes),
             _ => self.stored_blob(id).await?,
         };
-        let Some(bytes) = bytes else {
-            return Err(match version < self.swept().await? {
-                true => Error::SnapshotTooOld,
-                false => Error::damaged(format!("{} {id} is missing", T::NAME)),
-            });
-        };
+        let Some(bytes) = bytes else { return Err(self.missing(T::NAME, id, version).await?) };
         let value = Arc::new(format::decode_at::<T>(&id, &id.key(), &bytes)?);
-        self.cache.insert(id, wrap(value.clone()));
+        self.cache.insert((id, WHOLE), wrap(value.clone()));
         Ok(value)
+    }
+
+    /// Why a blob that `version` refers to is not there.
+    pub(crate) async fn missing(&self, kind: &str, id: BlobId, version: u64) -> Result<Error> {
+        Ok(match version < self.swept().await? {
+            true => Error::SnapshotTooOld,
+            false => Error::damaged(format!("{kind} {id} is missing")),
+        })
+    }
+
+    /// What a blob of any kind holds before its checksum, which is checked.
+    pub(crate) async fn whole_blob(&self, id: BlobId, version: u64) -> Result<Bytes> {
+        let Some(bytes) = self.stored_blob(id).await? else {
+            return Err(self.missing("segment", id, version).await?);
+        };
+        let body = format::unseal(&id.key(), &bytes).map(|body| bytes.slice_ref(body));
+        body.ok_or_else(|| Error::damaged(format!("segment {id}: wrong checksum")))
     }
 
     /// A blob of a version that this process has applied, in its envelope.

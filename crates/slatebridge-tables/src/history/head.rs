@@ -43,7 +43,8 @@ impl Head {
     pub(super) fn pass(&mut self, mark: Mark, batch: &Batch, forgettable: u64) {
         self.mark = Some(mark);
         for commit in &batch.commits {
-            let series = commit.blobs.first().map(|(id, _)| id.series());
+            let series = commit.blobs.iter().find(|(id, _)| !id.is_external());
+            let series = series.map(|(id, _)| id.series());
             let (version, position) = (commit.record.version, mark.position);
             self.placements.push_back(Placement { version, position, series });
             self.is_anchored = true;

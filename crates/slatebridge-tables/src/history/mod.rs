@@ -2,6 +2,7 @@
 
 mod blobs;
 mod cache;
+mod chunks;
 mod folded;
 mod head;
 mod load;
@@ -10,7 +11,7 @@ mod past;
 mod records;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -20,13 +21,15 @@ use slatebridge::{Config, Store};
 use slatebridge_log::{Entry, Log, Read, Turn};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::catalog::Catalog;
 use crate::environment::Environment;
 use crate::format::v2::{BATCH_KEY, Batch, Checkpoint};
 use crate::format1::Follower;
+use crate::maintenance::PATIENCE;
 use crate::{Error, Result, format};
-pub(crate) use cache::{Blob, Cache};
+pub(crate) use cache::{Blob, Cache, WHOLE};
 pub(crate) use head::{Head, SnapshotAge};
 pub(crate) use records::{PAGE, stored_records};
 
@@ -44,6 +47,10 @@ pub(crate) struct History {
     /// Readers of SlateDB, which are opened only when needed.
     pub(crate) shared: Arc<Shared>,
     pub(crate) cache: Cache,
+    /// The bytes that running transactions hold.
+    pub(crate) held: AtomicUsize,
+    /// Of what transactions stored and did not commit.
+    pub(crate) deletions: TaskTracker,
     pub(crate) closed: CancellationToken,
     pub(crate) head: Mutex<Head>,
     /// Held while a store that is not known to have format 2 is read.
@@ -77,6 +84,8 @@ impl History {
             own_retention,
             shared,
             cache,
+            held: AtomicUsize::new(0),
+            deletions: TaskTracker::new(),
             closed: CancellationToken::new(),
             head: Mutex::default(),
             checked: Mutex::default(),
@@ -228,7 +237,9 @@ impl History {
 
     pub(crate) async fn close(&self) {
         self.closed.cancel();
-        futures::join!(self.log.close(), self.shared.close());
+        self.deletions.close();
+        let deletions = tokio::time::timeout(PATIENCE, self.deletions.wait());
+        let _ = futures::join!(self.log.close(), self.shared.close(), deletions);
     }
 }
 

@@ -1,13 +1,16 @@
 //! Requests for the objects that are neither SlateDB's nor the log's. Each waits out an outage.
 
+use std::ops::Range;
+
 use bytes::Bytes;
-use futures::TryStreamExt;
 use futures::future::{BoxFuture, ready};
+use futures::{StreamExt, TryStreamExt, stream};
 use slatebridge::Kind;
 use slatebridge::object_store::path::Path;
 use slatebridge::object_store::{self, ObjectMeta, ObjectStoreExt, PutMode};
 
 use super::History;
+use crate::format::{BLOBS_FOLDER, BlobId};
 use crate::{Error, Result};
 
 impl History {
@@ -36,6 +39,40 @@ impl History {
                 found => Ok(Some(found?.bytes().await?)),
             }
         }))
+    }
+
+    /// Gives fewer bytes if the object ends too soon.
+    pub(super) async fn get_range(&self, path: &Path, range: Range<u64>) -> Result<Option<Bytes>> {
+        let objects = self.store.objects();
+        self.patiently(|| async {
+            match objects.get_range(path, range.clone()).await {
+                Ok(bytes) => Ok(Some(bytes)),
+                Err(object_store::Error::NotFound { .. }) => Ok(None),
+                // Each store refuses a range past the end in its own words.
+                Err(error) => match objects.head(path).await {
+                    Ok(object) if object.size < range.end => Ok(Some(Bytes::new())),
+                    _ => Err(error.into()),
+                },
+            }
+        })
+        .await
+    }
+
+    /// Deletes external blobs. False if some are left.
+    pub(crate) async fn delete(&self, blobs: &[BlobId]) -> bool {
+        let paths: Vec<_> = blobs.iter().map(|id| Ok(id.path())).collect();
+        let mut deletions =
+            self.store.optional_objects().delete_stream(stream::iter(paths).boxed());
+        while let Some(deleted) = deletions.next().await {
+            match deleted {
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
+                Err(error) => {
+                    log::warn!("deleting from {BLOBS_FOLDER}/ failed, so a sweep will: {error}");
+                    return false;
+                }
+            }
+        }
+        true
     }
 
     /// Stores an object whose name no one else uses.

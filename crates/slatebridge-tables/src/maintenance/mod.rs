@@ -184,8 +184,9 @@ async fn plan(history: Arc<History>, catalog: Arc<Catalog>, mut tables: Vec<Tabl
     while bytes < PLANNED_BYTES
         && let Some(table) = tables.pop()
     {
-        match merge::plan(&history, &catalog, table).await {
-            Ok(chore) => {
+        match merge::plan(&history, &catalog, table, merge::Effort::Usual).await {
+            Ok(None) => {}
+            Ok(Some(chore)) => {
                 bytes += chore.staged.bytes();
                 chores.push(chore);
             }

@@ -18,8 +18,8 @@ use crate::Result;
 use crate::catalog::table::Table;
 use crate::format::v2::{SNAPSHOT, Snapshot};
 use crate::format::{self, BlobId};
-use crate::history::{Blob, History, SnapshotAge};
-use crate::segment::Directory;
+use crate::history::{Blob, History, SnapshotAge, WHOLE};
+use crate::segment::{self, Directory};
 
 /// The snapshot is rewritten when this many entries follow it, which an attach reads in
 /// one round trip. A first commit and a close do so from half as many.
@@ -204,20 +204,21 @@ async fn blobs_of(history: &History, table: &Table, deadline: Instant) -> Vec<(B
         room = room.saturating_sub(segment.bytes as usize);
         room > 0
     });
-    let loads: Vec<_> = newest.map(|segment| encoded(history, segment.blob, deadline)).collect();
+    let loads = segment::blobs_of(newest).into_iter().map(|id| encoded(history, id, deadline));
+    let loads = Vec::from_iter(loads);
     blobs.extend(join_all(loads).await.into_iter().flatten());
     blobs
 }
 
 /// An external blob is left out: it takes one request, and no open of SlateDB.
 async fn encoded(history: &History, id: BlobId, deadline: Instant) -> Option<(BlobId, Bytes)> {
-    let bytes = match history.cache.get(id) {
+    let bytes = match history.cache.get((id, WHOLE)) {
         _ if id.is_external() => return None,
         Some(Blob::Encoded(bytes)) => bytes,
         Some(Blob::Segment(data)) => format::encode(&id.key(), &*data).ok()?,
         Some(Blob::Directory(directory)) => format::encode(&id.key(), &*directory).ok()?,
-        None if Instant::now() >= deadline => return None,
-        None => {
+        _ if Instant::now() >= deadline => return None,
+        _ => {
             let bytes = timeout_at(deadline, history.stored_blob(id)).await.ok()?.ok()??;
             history.cache.offer(id, Bytes::copy_from_slice(&bytes));
             bytes

@@ -5,8 +5,7 @@
 
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
-use slatebridge::object_store;
+use futures::{StreamExt, TryStreamExt};
 use slatebridge::{KeyRange, Kind, Order};
 use slatebridge_log::Log;
 
@@ -17,7 +16,7 @@ use crate::environment::millis;
 use crate::format::v2::{FOLD_KEY, FoldState, Stamp};
 use crate::format::{self, BLOBS_FOLDER, BlobId, base_key, record_key};
 use crate::history::History;
-use crate::segment::Directory;
+use crate::segment::{Directory, blobs_of};
 use crate::{Error, Result};
 
 /// However old, this many records stay, so that a token can be looked up long after.
@@ -126,7 +125,7 @@ pub(super) async fn sweep(
         writer.store().await?;
     }
     // Only now, so that a reader who misses an object learns why.
-    if !state.doomed.is_empty() && delete(history, &state.doomed).await {
+    if !state.doomed.is_empty() && history.delete(&state.doomed).await {
         state.doomed.clear();
         writer.put_value(FOLD_KEY, state)?;
         writer.store().await?;
@@ -160,7 +159,7 @@ async fn garbage(
                     }
                 };
                 match directory {
-                    Ok(directory) => blobs.extend(directory.0.iter().map(|segment| segment.blob)),
+                    Ok(directory) => blobs.extend(blobs_of(&directory.0)),
                     // Nothing needs it, so its loss must not stop every fold.
                     Err(error) if error.kind() == Some(Kind::Corruption) => {
                         log::warn!("the rows of a dropped table cannot be deleted: {error}");
@@ -198,22 +197,4 @@ async fn find_orphans(
         state.doomed.extend(writer.db.get(&id.key()).await?.is_none().then_some(id));
     }
     Ok(())
-}
-
-/// False if some are left, which the next sweep tries again.
-async fn delete(history: &History, blobs: &[BlobId]) -> bool {
-    let paths: Vec<_> = blobs.iter().map(|id| Ok(id.path())).collect();
-    let mut deletions = history.store.optional_objects().delete_stream(stream::iter(paths).boxed());
-    while let Some(deleted) = deletions.next().await {
-        match deleted {
-            Ok(_) | Err(object_store::Error::NotFound { .. }) => {}
-            Err(error) => {
-                log::warn!(
-                    "deleting from {BLOBS_FOLDER}/ failed, and will be tried again: {error}"
-                );
-                return false;
-            }
-        }
-    }
-    true
 }

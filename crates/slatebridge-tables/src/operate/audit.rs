@@ -1,6 +1,6 @@
 //! Reading every table to its last row, and listing the objects that the store needs.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
@@ -12,12 +12,15 @@ use slatebridge::object_store::path::Path;
 use crate::catalog::record::{Garbage, Record};
 use crate::catalog::table::{Table, TableId};
 use crate::format::BlobId;
+use crate::frame::Frame;
 use crate::rowset::RowSet;
 use crate::scan::TableVersion;
-use crate::segment::{Frame, Segment};
+use crate::scan::loaded::Loaded;
+use crate::segment::{Segment, blobs_of};
 use crate::{Error, Result, TableStore};
 
 const PARALLEL_READS: usize = 16;
+const PARALLEL_PACKS: usize = 4;
 /// Tables of up to this many rows are read side by side.
 const SMALL_TABLE: u64 = 1024;
 /// One pass over a table holds this many hashes of keys, which take 32 MiB.
@@ -47,63 +50,87 @@ pub struct Needed {
     pub past: BTreeSet<Path>,
 }
 
-/// A table, less the blobs that cannot be read.
+/// A table, less the segments that cannot be read.
 pub(super) struct Remains {
     /// It has no directory: all its segments are recent.
     pub(super) table: Table,
     /// All the blobs that the whole table is known to have.
     pub(super) blobs: Vec<BlobId>,
-    pub(super) damage: Vec<(String, slatebridge::Error)>,
+    pub(super) damaged: HashSet<BlobId>,
+    damage: Vec<(String, slatebridge::Error)>,
 }
 
 /// Notes damage to a blob, and passes any other error on.
 fn survive<T>(
     id: BlobId,
     read: Result<T>,
-    damage: &mut Vec<(String, slatebridge::Error)>,
+    damage: &mut BTreeMap<BlobId, slatebridge::Error>,
 ) -> Result<Option<T>> {
     match read {
         Err(Error::Store(error)) if error.kind() == Kind::Corruption => {
-            damage.push((id.to_string(), error));
+            damage.entry(id).or_insert(error);
             Ok(None)
         }
         read => read.map(Some),
     }
 }
 
+/// The row ids of a segment, once all of its columns have been read.
+async fn read_whole(source: &TableVersion, segment: &Segment) -> Result<RowSet> {
+    let ids = Vec::from_iter(source.layout().fields().map(|field| field.id));
+    let mut loaded = Loaded::new(&source.history, source.version, segment, &ids).await?;
+    source.layout().fields().try_for_each(|field| loaded.column(field).map(drop))?;
+    Ok(loaded.ids)
+}
+
 impl Remains {
     pub(super) async fn of(source: &TableVersion) -> Result<Self> {
-        let (whole, mut damage) = (&source.table, Vec::new());
+        let (whole, mut damage) = (&source.table, BTreeMap::new());
         let read = source.segments().await;
         let segments = survive(whole.directory.unwrap_or_default(), read, &mut damage)?;
         let mut segments = segments.unwrap_or_else(|| whole.recent.clone());
         let patched = whole.patches.iter().map(|(_, patch)| patch.segment.clone());
         let all: Vec<_> = segments.iter().cloned().chain(patched).collect();
-        let blobs = all.iter().map(|segment| segment.blob).chain(whole.directory).collect();
+        let runs = whole.runs.iter().map(|run| run.blob);
+        let blobs = blobs_of(&all).into_iter().chain(runs.clone()).chain(whole.directory).collect();
 
+        // A pack's own checksum also covers the parts that no table uses any longer.
+        let packs = blobs_of(all.iter().filter(|segment| segment.packed.is_some()));
+        let check =
+            |id| async move { (id, source.history.whole_blob(id, source.version).await.map(drop)) };
+        let checks = Vec::from_iter(packs.into_iter().chain(runs).map(check));
+        let mut checks = stream::iter(checks).buffered(PARALLEL_PACKS);
+        while let Some((id, checked)) = checks.next().await {
+            survive(id, checked, &mut damage)?;
+        }
         let load = |(at, segment): (usize, Arc<Segment>)| async move {
-            let read = source.history.segment(&segment, source.version).await;
-            (at, segment.blob, read.and_then(|data| data.ids(&segment)))
+            (at, read_whole(source, &segment).await, segment)
         };
         let mut loads =
             stream::iter(all.into_iter().enumerate()).map(load).buffered(PARALLEL_READS);
         let (mut stored, mut lost) = (Vec::new(), HashSet::new());
-        while let Some((at, id, ids)) = loads.next().await {
-            match survive(id, ids, &mut damage)? {
+        while let Some((at, ids, segment)) = loads.next().await {
+            match survive(segment.blob, ids, &mut damage)? {
                 Some(ids) if at < segments.len() => stored.extend_from_slice(ids.runs()),
                 Some(_) => {}
-                None => drop(lost.insert(id)),
+                None => drop(lost.insert((segment.blob, segment.first))),
             }
         }
         stored.sort_by_key(|run| run.start);
         let stored: RowSet = stored.into_iter().collect();
 
-        segments.retain(|segment| !lost.contains(&segment.blob));
+        let is_lost = |segment: &Segment| lost.contains(&(segment.blob, segment.first));
+        segments.retain(|segment| !is_lost(segment));
         let mut table = Table { directory: None, recent: segments, ..Table::clone(whole) };
+        // An index can be built again, by the merges that follow.
+        if table.runs.iter().any(|run| damage.contains_key(&run.blob)) {
+            table.recent.iter_mut().for_each(|segment| Arc::make_mut(segment).indexed.clear());
+            (table.runs, table.has_backlog) = (Vec::new(), true);
+        }
         let mut deleted = RowSet::clone(&table.deleted);
         table.patches.retain_mut(|(_, patch)| {
             // Without its patch, a row would quietly have its older values again.
-            if lost.contains(&patch.segment.blob) {
+            if is_lost(&patch.segment) {
                 deleted.add(&patch.live);
             }
             patch.live = Arc::new(patch.live.intersection(&stored).difference(&deleted));
@@ -111,7 +138,9 @@ impl Remains {
         });
         table.deleted = Arc::new(deleted.intersection(&stored));
         table.rows = stored.len() - table.deleted.len();
-        Ok(Self { table, blobs, damage })
+        let damaged = damage.keys().copied().collect();
+        let damage = damage.into_iter().map(|(id, error)| (id.to_string(), error)).collect();
+        Ok(Self { table, blobs, damaged, damage })
     }
 }
 
@@ -203,27 +232,25 @@ async fn audit(source: TableVersion) -> Result<TableAudit> {
 /// first finds them in ascending order.
 async fn check_rows(source: &TableVersion, key: &[usize]) -> Result<BTreeSet<String>> {
     let (layout, mut violations) = (source.layout(), BTreeSet::new());
-    let columns = &layout.positions();
+    let required = layout.positions().into_iter().filter(|&at| layout.def.columns[at].not_null);
+    let columns = Vec::from_iter(key.iter().copied().chain(required));
     let order = key.first().and_then(|&first| layout.def.columns[first].shape.collation());
     let (hashers, passes) =
         ([(); 2].map(|()| RandomState::new()), source.table.rows.div_ceil(KEYS_PER_PASS));
     let (mut ascends, mut last, mut encoded, mut repeats) = (true, None::<Vec<u8>>, Vec::new(), 0);
     for pass in 0..passes {
-        let read =
-            |segment: Arc<Segment>| async move { source.read(&segment, columns, &[], None).await };
-        let mut frames =
-            stream::iter(source.table.recent.clone()).map(read).buffered(PARALLEL_READS);
-        let mut hashes = Vec::new();
-        while let Some(Frame { ids, columns: values }) = frames.try_next().await? {
-            for (def, column) in layout.def.columns.iter().zip(&values) {
-                if def.not_null && (0..column.len()).any(|row| !column.is_valid(row)) {
+        let (scan, mut hashes) = (source.scan_all(&columns).await?, Vec::new());
+        for part in 0..scan.parts() {
+            let Frame { ids, columns: values } = scan.frame(part, &[]).await?;
+            for (def, column) in columns.iter().map(|&at| &layout.def.columns[at]).zip(&values) {
+                if def.not_null && column.validity().is_some() {
                     violations.insert(format!("has a NULL in the column \"{}\"", def.name));
                 }
             }
             let Some(order) = order else { continue };
-            let keys: Vec<_> = key.iter().map(|&position| values[position].clone()).collect();
+            let keys = &values[..key.len()];
             for row in 0..ids.len() as usize {
-                if !layout.key(key).encode(&keys, row, &mut encoded) {
+                if !layout.key(key).encode(keys, row, &mut encoded) {
                     continue;
                 }
                 if ascends {

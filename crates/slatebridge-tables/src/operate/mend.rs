@@ -1,6 +1,6 @@
 //! Doing without the blobs that are damaged, so that the rest of a table can be read again.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use futures::future::BoxFuture;
 
@@ -21,17 +21,25 @@ impl TableStore {
                 let tip = rewrite.begin().await?;
                 let found = tip.tables.iter().find(|(_, table)| table.layout.name() == name);
                 let Some((&id, whole)) = found else { return Ok(0) };
-                let Remains { mut table, blobs, damage } =
+                let Remains { mut table, blobs, damaged, .. } =
                     Remains::of(&self.source(&tip, whole)).await?;
-                if damage.is_empty() {
+                if damaged.is_empty() {
                     return Ok(0);
                 }
                 let (mut plan, lost) = (Plan::default(), whole.rows.saturating_sub(table.rows));
-                let kept: HashSet<_> = table.loose_segments().map(|segment| segment.blob).collect();
-                plan.remove(id, blobs, &kept);
+                // What is whole in a damaged pack goes on in a copy, which has a sound checksum.
+                let (history, mut copies) = (self.history(), HashMap::new());
+                for id in table.loose_blobs().into_iter().filter(|id| damaged.contains(id)) {
+                    let bytes = history.stored_blob(id).await?.unwrap_or_default();
+                    copies.insert(id, rewrite.staged.copy(id, bytes));
+                    rewrite.staged.shed(history).await?;
+                }
+                table.move_blobs(&mut [], &copies);
+                plan.passing.extend(copies.into_values());
+                plan.remove(id, blobs, &HashSet::from_iter(table.loose_blobs()));
                 let directory = Directory(std::mem::take(&mut table.recent));
                 table.directory = Some(rewrite.staged.directory(directory)?);
-                plan.directories.extend(table.directory);
+                plan.passing.extend(table.directory);
                 plan.put(self, table);
                 plan.changes.push(Change::Note(format!("a repair gave up {lost} rows")));
                 if rewrite.commit(&tip, plan).await?.is_some() {

@@ -3,7 +3,7 @@
 //! A new table may go on using blobs of the one that it replaces. Even a merge would
 //! make those garbage, so the commit lands only on the very version that it was planned for.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ use crate::catalog::record::{Change, Garbage};
 use crate::catalog::table::{Table, TableId};
 use crate::commit::{Progress, Proposal, Staged};
 use crate::format::BlobId;
+use crate::segment::Segment;
 use crate::{Error, Result, TableStore};
 
 pub(super) struct Rewrite<'a> {
@@ -33,7 +34,28 @@ pub(super) struct Plan {
     pub(super) changes: Vec<Change>,
     pub(super) garbage: Vec<Garbage>,
     /// Staged blobs that another attempt would stage anew.
-    pub(super) directories: Vec<BlobId>,
+    pub(super) passing: Vec<BlobId>,
+}
+
+impl Table {
+    /// Makes it, and the segments of its directory, refer to the copies of blobs.
+    pub(super) fn move_blobs(
+        &mut self,
+        merged: &mut [Arc<Segment>],
+        copies: &HashMap<BlobId, BlobId>,
+    ) {
+        let patches = self.patches.iter_mut().map(|(_, patch)| &mut patch.segment);
+        for segment in merged.iter_mut().chain(&mut self.recent).chain(patches) {
+            if let Some(&copy) = copies.get(&segment.blob) {
+                Arc::make_mut(segment).blob = copy;
+            }
+        }
+        for run in &mut self.runs {
+            if let Some(&copy) = copies.get(&run.blob) {
+                Arc::make_mut(run).blob = copy;
+            }
+        }
+    }
 }
 
 impl Plan {
@@ -79,7 +101,7 @@ impl<'a> Rewrite<'a> {
         let history = self.store.history();
         self.staged.shed(history).await?;
         plan.garbage.extend(&self.unused);
-        self.unused.extend(plan.directories.into_iter().map(Garbage::Blob));
+        self.unused.extend(plan.passing.into_iter().map(Garbage::Blob));
         let proposal = Proposal::by_hand(history, plan.changes, plan.garbage, self.staged.clone());
         let turn = self.attempt.as_mut().and_then(|(_, turn)| turn.take());
         let (queue, progress) = (self.store.queue()?, Arc::<Progress>::default());

@@ -14,10 +14,10 @@ use crate::catalog::record::Change;
 use crate::catalog::table::{Table, TableId};
 use crate::format::BlobId;
 use crate::scan::TableVersion;
-use crate::segment::{Directory, Segment};
+use crate::segment::{self, Directory};
 use crate::{At, Result, TableStore};
 
-const PARALLEL_COPIES: usize = 16;
+const PARALLEL_COPIES: usize = 8;
 
 /// What a rollback did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,31 +109,23 @@ impl Rollback<'_> {
         let mut table = Table::clone(&source.table);
         let mut merged = source.segments().await?;
         merged.truncate(merged.len() - table.recent.len());
-        let all = merged.iter().chain(table.loose_segments());
-        let is_settled = |id| live.contains(id) || self.copies.contains_key(id);
-        let wanted: Vec<_> = all.filter(|segment| !is_settled(&segment.blob)).cloned().collect();
-        for segments in wanted.chunks(PARALLEL_COPIES) {
-            let loads = segments.iter().map(|s| source.history.segment(s, source.version));
-            for (segment, data) in segments.iter().zip(try_join_all(Vec::from_iter(loads)).await?) {
-                let mut copy = Segment::clone(segment);
-                copy.local = Some(data);
-                self.copies.insert(segment.blob, self.rewrite.staged.segment(copy)?.blob);
+        let mut wanted = [segment::blobs_of(&merged), table.loose_blobs()].concat();
+        wanted.retain(|id| !live.contains(id) && !self.copies.contains_key(id));
+        for blobs in wanted.chunks(PARALLEL_COPIES) {
+            let loads = blobs.iter().map(|&id| source.history.whole_blob(id, source.version));
+            for (&id, body) in blobs.iter().zip(try_join_all(Vec::from_iter(loads)).await?) {
+                self.copies.insert(id, self.rewrite.staged.copy(id, body));
             }
             self.rewrite.staged.shed(&source.history).await?;
         }
 
         let moves = merged.iter().any(|segment| self.copies.contains_key(&segment.blob));
-        let patches = table.patches.iter_mut().map(|(_, patch)| &mut patch.segment);
-        for segment in merged.iter_mut().chain(&mut table.recent).chain(patches) {
-            if let Some(&copy) = self.copies.get(&segment.blob) {
-                kept.remove(&segment.blob);
-                Arc::make_mut(segment).blob = copy;
-            }
-        }
+        table.move_blobs(&mut merged, &self.copies);
+        kept.retain(|id| !self.copies.contains_key(id));
         if let Some(old) = table.directory.filter(|id| moves || !live.contains(id)) {
             let directory = self.rewrite.staged.directory(Directory(merged))?;
             kept.remove(&old);
-            plan.directories.push(directory);
+            plan.passing.push(directory);
             table.directory = Some(directory);
         }
         Ok(table)
@@ -143,7 +135,6 @@ impl Rollback<'_> {
 /// Every blob that the table needs.
 async fn blobs_of(source: TableVersion) -> Result<Vec<BlobId>> {
     let (segments, table) = (source.segments().await?, &source.table);
-    let patches = table.patches.iter().map(|(_, patch)| &patch.segment);
-    let blobs = segments.iter().chain(patches).map(|segment| segment.blob);
-    Ok(blobs.chain(table.directory).collect())
+    let merged = segment::blobs_of(&segments[..segments.len() - table.recent.len()]);
+    Ok(merged.into_iter().chain(table.loose_blobs()).chain(table.directory).collect())
 }

@@ -6,11 +6,16 @@ use std::time::SystemTime;
 use futures::future::BoxFuture;
 
 use super::versions::time_of;
+use crate::catalog::Catalog;
 use crate::catalog::record::Change;
-use crate::catalog::table::{Table, TableId};
+use crate::catalog::table::TableId;
 use crate::commit::{Proposal, Retry};
+use crate::maintenance::merge::Effort;
 use crate::maintenance::{Chore, merge, sweep};
 use crate::{Error, Result, TableStore};
+
+/// Writers may bring new work for ever, so a table gets no more merges than this.
+const PASSES: u32 = 8;
 
 /// Where a store stands.
 #[derive(Debug)]
@@ -56,7 +61,7 @@ impl TableStore {
                 return Ok(());
             }
             for id in self.table_ids() {
-                while self.merge_further(id).await? {}
+                self.merge_fully(id, Effort::Thorough).await?;
             }
             // A sweep has a limit, and finds the orphans only of the sweep before it.
             let (mut retry, goal) = (Retry::default(), history.latest().version);
@@ -71,24 +76,38 @@ impl TableStore {
         })
     }
 
-    /// Whether more is left to merge.
-    async fn merge_further(&self, id: TableId) -> Result<bool> {
+    /// Merges a table until nothing is left of what it had to begin with.
+    pub(crate) fn merge_fully(&self, id: TableId, effort: Effort) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            // A merge can leave work for the next, such as the rest of a pack or runs to join.
+            let mut passes = 0;
+            while passes < PASSES
+                && let Some(is_whole) = self.merge_once(id, effort).await?
+            {
+                passes += u32::from(is_whole);
+            }
+            Ok(())
+        })
+    }
+
+    /// `None` if there was nothing to merge, and else whether the merge left no backlog.
+    async fn merge_once(&self, id: TableId, effort: Effort) -> Result<Option<bool>> {
         let (history, catalog) = (self.history(), self.history().latest());
-        let has_pieces = |table: &&Arc<Table>| {
-            table.recent.len() > 1 || !table.patches.is_empty() || !table.deleted.is_empty()
-        };
-        let Some(table) = catalog.tables.get(&id).filter(has_pieces) else { return Ok(false) };
-        let Chore { change, staged, garbage, .. } = merge::plan(history, &catalog, id).await?;
-        let is_partial = matches!(&change, Change::Merge(_, m) if m.clean_below < table.next_row);
+        if !catalog.tables.contains_key(&id) {
+            return Ok(None);
+        }
+        let chore = merge::plan(history, &catalog, id, effort).await?;
+        let Some(Chore { change, staged, garbage, .. }) = chore else { return Ok(None) };
+        let is_whole = matches!(&change, Change::Merge(_, merge) if !merge.has_backlog);
         let proposal = Proposal::by_hand(history, vec![change], garbage, staged);
         match self.queue()?.commit(proposal, Arc::default(), None).await {
             // Another merge, or a drop, came first.
             Err(Error::Invalid(_) | Error::Conflict(_)) => {
                 self.check_open()?;
-                let now = history.latest().tables.get(&id).map(|table| table.directory);
-                Ok(is_partial && now != Some(table.directory))
+                let directory = |catalog: &Catalog| catalog.tables.get(&id).map(|t| t.directory);
+                Ok((directory(&history.latest()) != directory(&catalog)).then_some(is_whole))
             }
-            result => result.map(|()| is_partial),
+            result => result.map(|()| Some(is_whole)),
         }
     }
 }

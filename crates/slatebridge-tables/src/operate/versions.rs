@@ -133,7 +133,8 @@ fn describe(before: &Catalog, record: &Record) -> Version {
                 // A table's rows follow its definition at once.
                 let new = defined.filter(|(table, _)| *table == id).map(|(_, layout)| layout);
                 let Some(layout) = new.or(old(id).map(|(layout, _)| layout)) else { continue };
-                let inserted = write.inserted.iter().map(|segment| u64::from(segment.rows)).sum();
+                let inserted = write.inserted.iter().map(|segment| u64::from(segment.rows));
+                let inserted = inserted.sum::<u64>().saturating_sub(write.withdrawn.len());
                 let updated = write.patches.iter().map(|patch| patch.live.len()).sum();
                 (layout, "written", inserted, updated, write.deleted.len())
             }

@@ -1,9 +1,10 @@
-//! Filters: judged first on a segment's statistics, then row by row.
+//! Filters: judged first on a segment's statistics, then on its columns.
 
 use std::cmp::Ordering;
 
 use crate::catalog::layout::{Field, Layout};
-use crate::column::{Collation, Column, Shape};
+use crate::coded::{Coded, Integers};
+use crate::column::{Collation, Shape};
 use crate::scan::stats::Stats;
 use crate::segment::Segment;
 use crate::{Error, Result};
@@ -63,6 +64,25 @@ impl Comparison {
             Self::Ge => ordering.is_ge(),
         }
     }
+
+    fn keep(self, integers: &Integers, constant: &[u8], order: Collation, marks: &mut [bool]) {
+        let rank = order.rank(constant);
+        let ranks = match self {
+            Self::Ne => {
+                let excluded = integers.code_of(constant, order);
+                return integers.codes.keep(marks, |code| Some(code) != excluded);
+            }
+            Self::Eq => Some(rank..=rank),
+            Self::Lt => rank.checked_sub(1).map(|below| 0..=below),
+            Self::Le => Some(0..=rank),
+            Self::Gt => rank.checked_add(1).map(|above| above..=u128::MAX),
+            Self::Ge => Some(rank..=u128::MAX),
+        };
+        match ranks.and_then(|ranks| integers.codes_within(ranks, order)) {
+            Some(codes) => integers.codes.keep_within(marks, codes),
+            None => marks.fill(false),
+        }
+    }
 }
 
 impl Test {
@@ -110,21 +130,77 @@ impl Test {
         }
     }
 
-    #[inline]
-    fn passes(&self, column: &Column, row: usize, order: Collation) -> bool {
-        match self {
-            Self::Compare(comparison, constant) => column
-                .get(row)
-                .is_some_and(|value| comparison.accepts(order.compare(value, constant))),
-            Self::In(constants) => column.get(row).is_some_and(|value| {
-                let found = constants.binary_search_by(|c| order.compare(c, value));
-                found.is_ok()
+    /// Unmarks the rows that fail.
+    fn keep(&self, column: &Coded, order: Collation, marks: &mut [bool]) {
+        let keep_valid = |marks: &mut [bool], wanted: bool| match column.validity() {
+            Some(words) => (0..).zip(marks).for_each(|(row, mark): (usize, _)| {
+                *mark &= (words[row / 64] >> (row % 64) & 1 == 1) == wanted;
             }),
-            Self::IsNull => !column.is_valid(row),
-            Self::IsNotNull => column.is_valid(row),
-            Self::All(tests) => tests.iter().all(|test| test.passes(column, row, order)),
-            Self::Any(tests) => tests.iter().any(|test| test.passes(column, row, order)),
+            None if wanted => {}
+            None => marks.fill(false),
+        };
+        match self {
+            Self::IsNull => return keep_valid(marks, false),
+            Self::IsNotNull => {}
+            Self::All(tests) => return tests.iter().for_each(|t| t.keep(column, order, marks)),
+            Self::Any(tests) => {
+                let candidates = marks.to_vec();
+                marks.fill(false);
+                for test in tests {
+                    let mut passed = candidates.clone();
+                    test.keep(column, order, &mut passed);
+                    marks.iter_mut().zip(passed).for_each(|(mark, passed)| *mark |= passed);
+                }
+                return;
+            }
+            Self::Compare(comparison, constant) => match column {
+                Coded::Integers(integers) => {
+                    comparison.keep(&integers.values, constant, order, marks)
+                }
+                _ => keep_values(column, marks, |v| comparison.accepts(order.compare(v, constant))),
+            },
+            Self::In(constants) => match column {
+                Coded::Integers(integers) => {
+                    let codes = constants.iter().filter_map(|c| integers.values.code_of(c, order));
+                    let codes = Vec::from_iter(codes);
+                    integers.values.codes.keep(marks, |code| codes.binary_search(&code).is_ok());
+                }
+                _ => keep_values(column, marks, |value| {
+                    constants.binary_search_by(|c| order.compare(c, value)).is_ok()
+                }),
+            },
         }
+        keep_valid(marks, true);
+    }
+
+    /// The only values that pass, if it lists them.
+    fn values(&self) -> Option<Vec<&[u8]>> {
+        match self {
+            Self::Compare(Comparison::Eq, constant) => Some(vec![constant]),
+            Self::In(constants) => Some(constants.iter().map(Vec::as_slice).collect()),
+            Self::All(tests) => tests.iter().find_map(Self::values),
+            Self::Any(tests) => {
+                Some(tests.iter().map(Self::values).collect::<Option<Vec<_>>>()?.concat())
+            }
+            _ => None,
+        }
+    }
+}
+
+/// For a column whose values are there to be seen. Each of a dictionary's is tested once.
+fn keep_values(column: &Coded, marks: &mut [bool], test: impl Fn(&[u8]) -> bool) {
+    match column {
+        Coded::Plain(column) => {
+            let marked = marks.iter_mut().enumerate().filter(|(_, mark)| **mark);
+            marked.for_each(|(row, mark)| *mark = column.get(row).is_some_and(&test));
+        }
+        Coded::Dictionary(strings) => {
+            let entries = &strings.values.entries;
+            let passes =
+                Vec::from_iter((0..entries.len()).map(|at| entries.get(at).is_some_and(&test)));
+            strings.values.codes.keep(marks, |code| passes[code as usize]);
+        }
+        Coded::Integers(_) => {}
     }
 }
 
@@ -157,8 +233,13 @@ impl Predicate {
         stats.is_none_or(|stats| self.test.may_pass(stats, self.order))
     }
 
-    #[inline]
-    pub(crate) fn passes(&self, column: &Column, row: usize) -> bool {
-        self.test.passes(column, row, self.order)
+    /// Unmarks the rows of `column` that fail.
+    pub(crate) fn keep(&self, column: &Coded, marks: &mut [bool]) {
+        self.test.keep(column, self.order, marks);
+    }
+
+    /// The only values that pass, if it lists them.
+    pub(crate) fn values(&self) -> Option<Vec<&[u8]>> {
+        self.test.values()
     }
 }

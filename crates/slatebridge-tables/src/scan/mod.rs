@@ -1,26 +1,29 @@
-//! Reading a table: each segment, overlaid with its patches and deletions.
+//! Reading a table: the segments that statistics and indexes leave, one part after another.
 
+mod ahead;
 pub(crate) mod filter;
+pub(crate) mod loaded;
+mod read;
 pub(crate) mod stats;
+pub(crate) mod summary;
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use futures::future::try_join_all;
+use ahead::ReadAhead;
+pub(crate) use read::Selection;
 
 use crate::catalog::Catalog;
 use crate::catalog::layout::Layout;
 use crate::catalog::table::{Patch, Table};
 use crate::column::Column;
+use crate::frame::Frame;
 use crate::history::History;
+use crate::index::{self, KeyId};
 use crate::rowset::RowSet;
-use crate::scan::filter::{Comparison, Filter, Predicate, Test};
-use crate::segment::{Frame, Segment, SegmentData};
+use crate::scan::filter::{Filter, Predicate};
+use crate::segment::Segment;
+use crate::transaction::Spilled;
 use crate::{Error, Result};
-
-/// The most that a scan loads before it is asked to.
-const PRELOAD_BYTES: usize = 2 << 20;
-const PRELOAD_SEGMENTS: usize = 64;
 
 /// What to read from a table.
 #[derive(Clone, Debug, Default)]
@@ -45,23 +48,35 @@ pub struct Rows {
 }
 
 /// A table as of one moment, in parts that can be read in any order and from
-/// any thread. It may outlive its transaction.
+/// any thread. Reading them in order is quickest. It may outlive its transaction.
 pub struct Scan {
     source: TableVersion,
-    parts: Vec<Arc<Segment>>,
+    parts: Vec<Part>,
     columns: Vec<usize>,
     predicates: Vec<Predicate>,
     row_ids: bool,
     only: Option<RowSet>,
+    ahead: ReadAhead,
+    /// Keeps what its transaction has stored so far from being deleted.
+    pub(crate) spilled: Option<Arc<Spilled>>,
+}
+
+struct Part {
+    segment: Arc<Segment>,
+    /// What an index has left of the rows that have no patch.
+    candidates: Option<RowSet>,
 }
 
 impl Scan {
     /// Leaves out the rows whose ids are not among these.
     #[must_use]
-    pub fn only(mut self, row_ids: &[u64]) -> Self {
-        let rows = RowSet::from_ids(row_ids);
-        self.parts.retain(|segment| rows.touches(&segment.span()));
-        Self { only: Some(rows), ..self }
+    pub fn only(self, row_ids: &[u64]) -> Self {
+        self.among(RowSet::from_ids(row_ids))
+    }
+
+    pub(crate) fn among(mut self, rows: RowSet) -> Self {
+        self.parts.retain(|part| rows.touches(&part.segment.span()));
+        Self { only: Some(rows), ahead: ReadAhead::default(), ..self }
     }
 
     /// The number of parts left after pruning. They are numbered in table order.
@@ -76,12 +91,7 @@ impl Scan {
 
     /// Like [`read`](Self::read), with filters that were not known when the scan began.
     pub async fn read_where(&self, part: usize, more: &[Filter]) -> Result<Rows> {
-        let segment = self.parts.get(part);
-        let segment = segment.ok_or_else(|| Error::invalid(format!("no scan part {part}")))?;
-        let more = self.source.predicates(more.to_vec())?;
-        let predicates: Vec<_> = self.predicates.iter().chain(&more).collect();
-        let source = &self.source;
-        let frame = source.read(segment, &self.columns, &predicates, self.only.as_ref()).await?;
+        let frame = self.frame(part, &self.source.predicates(more.to_vec())?).await?;
         Ok(Rows {
             len: frame.len(),
             row_ids: frame.ids.ids().take_while(|_| self.row_ids).collect(),
@@ -89,20 +99,69 @@ impl Scan {
         })
     }
 
-    /// Fetches the small segments together. Read one after another, a cold
-    /// table's recent commits would cost a round trip each.
-    pub(crate) async fn preload(&self) -> Result<()> {
-        if self.parts.len() < 2 {
+    pub(crate) async fn frame(&self, part: usize, more: &[Predicate]) -> Result<Frame> {
+        let found = self.parts.get(part);
+        let found = found.ok_or_else(|| Error::invalid(format!("no scan part {part}")))?;
+        let predicates: Vec<_> = self.predicates.iter().chain(more).collect();
+        let wanted = Selection {
+            columns: &self.columns,
+            predicates: &predicates[..self.predicates.len()],
+            only: self.only.as_ref(),
+            candidates: found.candidates.as_ref(),
+            skips_ids: !self.row_ids,
+        };
+        if let Some(fetch) = self.ahead.reach(&self.source, &self.parts, wanted, part) {
+            fetch.await;
+        }
+        let frame =
+            self.source.select(&found.segment, Selection { predicates: &predicates, ..wanted });
+        let frame = frame.await?;
+        tokio::task::coop::consume_budget().await;
+        Ok(frame)
+    }
+
+    /// Leaves of the indexed segments only the rows whose key may have one of these hashes,
+    /// and those that are patched.
+    pub(crate) async fn look_up(
+        &mut self,
+        key: &KeyId,
+        hashes: impl FnOnce() -> Vec<u64>,
+    ) -> Result<()> {
+        let is_indexed = |part: &Part| part.segment.indexed.contains(key);
+        // One segment is as quickly read as looked up.
+        if self.parts.iter().filter(|part| is_indexed(part)).count() < 2 {
             return Ok(());
         }
-        let mut budget = PRELOAD_BYTES;
-        let small = self.parts.iter().rev().take_while(|segment| {
-            budget = budget.saturating_sub(segment.bytes as usize);
-            budget > 0
+        let found = Box::pin(index::find(&self.source, key, hashes())).await?;
+        for part in self.parts.iter_mut().filter(|part| is_indexed(part)) {
+            part.candidates = Some(found.within(&part.segment.span()));
+        }
+        self.prune();
+        Ok(())
+    }
+
+    /// Leaves out the rows that the index of `key` does not hold.
+    pub(crate) fn skip_unindexed(&mut self, key: &KeyId) {
+        self.parts.retain(|Part { segment, candidates }| {
+            segment.indexed.contains(key) && candidates.as_ref().is_none_or(|rows| !rows.is_empty())
         });
-        let TableVersion { history, version, .. } = &self.source;
-        let loads = small.take(PRELOAD_SEGMENTS).map(|s| history.segment(s, *version));
-        try_join_all(loads.collect::<Vec<_>>()).await.map(drop)
+    }
+
+    /// Leaves out the segments that the index of `key` holds as they are now.
+    pub(crate) fn skip_indexed(&mut self, key: &KeyId) {
+        self.parts.retain(|Part { segment, .. }| {
+            !segment.indexed.contains(key) || self.source.patches_on(segment).next().is_some()
+        });
+    }
+
+    fn prune(&mut self) {
+        let predicates = &Vec::from_iter(&self.predicates);
+        self.parts.retain(|Part { segment, candidates }| {
+            let wanted =
+                Selection { predicates, candidates: candidates.as_ref(), ..Default::default() };
+            wanted.reads(segment)
+                || self.source.patches_on(segment).any(|p| wanted.may_pass(&p.segment))
+        });
     }
 }
 
@@ -115,17 +174,20 @@ pub(crate) struct TableVersion {
     pub(crate) table: Arc<Table>,
 }
 
-/// A row that is to be returned: which loaded segment has its values, and where.
-#[derive(Clone, Copy)]
-struct Pick {
-    id: u64,
-    from: usize,
-    row: usize,
-}
-
 impl TableVersion {
     pub(crate) fn new(history: &Arc<History>, catalog: &Catalog, table: &Arc<Table>) -> Self {
         Self { history: history.clone(), version: catalog.version, table: table.clone() }
+    }
+
+    /// Another table of the same version.
+    pub(crate) fn with(&self, table: Table) -> Self {
+        Self { history: self.history.clone(), version: self.version, table: Arc::new(table) }
+    }
+
+    /// A table of these segments alone, whose ids may overlap.
+    pub(crate) fn of_segments(&self, recent: Vec<Arc<Segment>>) -> Self {
+        let rows = recent.iter().map(|segment| u64::from(segment.rows)).sum();
+        self.with(Table { recent, rows, ..Table::new(self.table.layout.clone()) })
     }
 
     pub(crate) fn layout(&self) -> &Layout {
@@ -153,176 +215,52 @@ impl TableVersion {
         patches.filter(move |patch| patch.live.touches(&span))
     }
 
-    fn may_pass(&self, segment: &Segment, predicates: &[&Predicate]) -> bool {
-        let may_pass = |segment: &Segment| predicates.iter().all(|p| p.may_pass(segment));
-        may_pass(segment) || self.patches_on(segment).any(|p| may_pass(&p.segment))
+    /// Prunes by statistics, and by an index if the filters list the values of its key.
+    pub(crate) async fn scan(self, request: ScanRequest) -> Result<Scan> {
+        let mut scan = self.scan_by_statistics(request).await?;
+        if let Some((key, hashes)) = index::lookup_for(&scan.source.table, &scan.predicates) {
+            scan.look_up(&key, || hashes).await?;
+        }
+        Ok(scan)
     }
 
-    pub(crate) async fn scan(self, request: ScanRequest) -> Result<Scan> {
+    pub(crate) async fn scan_by_statistics(self, request: ScanRequest) -> Result<Scan> {
         for &position in &request.columns {
             self.layout().column(position)?;
         }
         let predicates = self.predicates(request.filters)?;
         // An empty table is answered without I/O, so asking cannot fail.
-        let mut parts = match self.table.rows {
+        let segments = match self.table.rows {
             0 => Vec::new(),
             _ => self.segments().await?,
         };
-        let all: Vec<_> = predicates.iter().collect();
-        parts.retain(|segment| self.may_pass(segment, &all));
-        Ok(Scan {
+        let mut scan = Scan {
             source: self,
-            parts,
+            parts: segments.into_iter().map(|segment| Part { segment, candidates: None }).collect(),
             columns: request.columns,
             predicates,
             row_ids: request.row_ids,
             only: None,
-        })
+            ahead: ReadAhead::default(),
+            spilled: None,
+        };
+        scan.prune();
+        Ok(scan)
     }
 
-    /// The current values of those rows of `segment` that exist, pass the
-    /// predicates and are among `only`.
-    pub(crate) async fn read(
-        &self,
-        segment: &Segment,
-        columns: &[usize],
-        predicates: &[&Predicate],
-        only: Option<&RowSet>,
-    ) -> Result<Frame> {
-        let layout = self.layout();
-        if !self.may_pass(segment, predicates) {
-            return assemble(layout, columns, &[], &[]);
-        }
-        let data = self.history.segment(segment, self.version).await?;
-        let stored = data.ids(segment)?;
-        let ids = match only {
-            Some(only) => stored.intersection(only),
-            None => stored.clone(),
-        }
-        .difference(&self.table.deleted);
-        let patches: Vec<_> = self
-            .patches_on(segment)
-            .map(|patch| (patch, patch.live.intersection(&ids)))
-            .filter(|(_, rows)| !rows.is_empty())
-            .collect();
-        if ids == stored && patches.is_empty() && predicates.is_empty() {
-            let column = |&position: &usize| data.column(layout.field(position)?);
-            let columns = columns.iter().map(column).collect::<Result<_>>()?;
-            return Ok(Frame { ids, columns });
-        }
-
-        let pick = |(id, row)| Pick { id, from: 0, row };
-        let mut picks: Vec<_> = ids.ids().zip(stored.positions(&ids)).map(pick).collect();
-        let mut loaded = vec![data];
-        let loads = patches.iter().map(|(p, _)| self.history.segment(&p.segment, self.version));
-        loaded.extend(try_join_all(loads.collect::<Vec<_>>()).await?);
-        for (from, (patch, rows)) in (1..).zip(&patches) {
-            let targets = ids.positions(rows);
-            let sources = loaded[from].ids(&patch.segment)?.positions(rows);
-            if sources.len() != targets.len() {
-                return Err(Error::damaged("a patch lacks some of its rows"));
-            }
-            for (target, row) in targets.into_iter().zip(sources) {
-                (picks[target].from, picks[target].row) = (from, row);
-            }
-        }
-        for predicate in predicates {
-            let values = values_of(layout, predicate.position, &loaded)?;
-            picks.retain(|pick| predicate.passes(&values[pick.from], pick.row));
-        }
-        assemble(layout, columns, &loaded, &picks)
+    /// The given columns of all rows, with their ids.
+    pub(crate) async fn scan_all(&self, columns: &[usize]) -> Result<Scan> {
+        let request = ScanRequest { columns: columns.into(), row_ids: true, filters: Vec::new() };
+        self.clone().scan_by_statistics(request).await
     }
+}
 
-    /// Visits the given columns of all rows, segment by segment.
-    pub(crate) async fn each_part(
-        &self,
-        columns: &[usize],
-        mut visit: impl FnMut(Vec<Arc<Column>>) -> Result<()>,
-    ) -> Result<()> {
-        for segment in self.segments().await? {
-            visit(self.read(&segment, columns, &[], None).await?.columns)?;
-            tokio::task::coop::consume_budget().await;
+impl Scan {
+    /// Visits the rows part by part.
+    pub(crate) async fn each(&self, mut visit: impl FnMut(Frame) -> Result<()>) -> Result<()> {
+        for part in 0..self.parts() {
+            visit(self.frame(part, &[]).await?)?;
         }
         Ok(())
     }
-
-    /// The given columns of those of `rows` that exist, segment by segment.
-    pub(crate) async fn fetch(&self, rows: &RowSet, columns: &[usize]) -> Result<Vec<Frame>> {
-        let mut frames = Vec::new();
-        for segment in self.segments().await? {
-            if rows.touches(&segment.span()) {
-                frames.push(self.read(&segment, columns, &[], Some(rows)).await?);
-                tokio::task::coop::consume_budget().await;
-            }
-        }
-        Ok(frames)
-    }
-
-    /// The least or greatest value of a column. Each find prunes the parts that
-    /// are left, so a column that grows with its rows needs only one part.
-    pub(crate) async fn extreme(self, position: usize, greatest: bool) -> Result<Column> {
-        let shape = self.layout().column(position)?.shape.clone();
-        let order = shape
-            .collation()
-            .ok_or_else(|| Error::invalid("a column without an order has no extremes"))?;
-        let request = ScanRequest { columns: vec![position], ..ScanRequest::default() };
-        let scan = self.scan(request).await?;
-        let mut best = Column::nulls(&shape, 1);
-        for step in 0..scan.parts() {
-            let (part, beyond) = match greatest {
-                true => (scan.parts() - 1 - step, Comparison::Gt),
-                false => (step, Comparison::Lt),
-            };
-            let better = best.get(0).map(|value| Filter {
-                column: position,
-                test: Test::Compare(beyond, value.to_vec()),
-            });
-            for column in scan.read_where(part, better.as_slice()).await?.columns {
-                let values = (0..column.len()).filter_map(|row| Some((row, column.get(row)?)));
-                let found = match greatest {
-                    true => values.max_by(|a, b| order.compare(a.1, b.1)),
-                    false => values.min_by(|a, b| order.compare(a.1, b.1)),
-                };
-                if let Some((row, _)) = found {
-                    best = Column::gather(&shape, [(&*column, row..row + 1)])?;
-                }
-            }
-        }
-        Ok(best)
-    }
-}
-
-fn values_of(
-    layout: &Layout,
-    position: usize,
-    loaded: &[Arc<SegmentData>],
-) -> Result<Vec<Arc<Column>>> {
-    let field = layout.field(position)?;
-    loaded.iter().map(|data| data.column(field)).collect()
-}
-
-fn assemble(
-    layout: &Layout,
-    columns: &[usize],
-    loaded: &[Arc<SegmentData>],
-    picks: &[Pick],
-) -> Result<Frame> {
-    let runs: Vec<(usize, Range<usize>)> = picks
-        .chunk_by(|a, b| a.from == b.from && a.row + 1 == b.row)
-        .map(|run| (run[0].from, run[0].row..run[0].row + run.len()))
-        .collect();
-    let column = |&position: &usize| {
-        let values = values_of(layout, position, loaded)?;
-        if let [(from, rows)] = &runs[..]
-            && rows.len() == values[*from].len()
-        {
-            return Ok(values[*from].clone());
-        }
-        let runs = runs.iter().map(|(from, rows)| (&*values[*from], rows.clone()));
-        Column::gather(layout.field(position)?.shape, runs).map(Arc::new)
-    };
-    Ok(Frame {
-        ids: picks.iter().map(|pick| pick.id..pick.id + 1).collect(),
-        columns: columns.iter().map(column).collect::<Result<_>>()?,
-    })
 }

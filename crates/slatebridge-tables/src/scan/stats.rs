@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::column::{Column, Shape};
+use crate::column::{Column, Shape, Values};
 
 /// Bounds of longer strings are cut to this many bytes.
 const BOUND_BYTES: usize = 40;
@@ -14,6 +14,8 @@ pub(crate) struct Stats {
     pub(crate) has_values: bool,
     /// No value lies outside these. Neither need be a value.
     pub(crate) bounds: Option<(ByteBuf, ByteBuf)>,
+    /// Of strings, the length of the longest, if that is known.
+    pub(crate) longest: Option<u32>,
 }
 
 impl Stats {
@@ -26,6 +28,10 @@ impl Stats {
                 let lower = &min[..min.len().min(BOUND_BYTES)];
                 Some((lower.to_vec().into(), upper_bound(max)?.into()))
             }),
+            longest: match column.values() {
+                Values::Bytes { offsets, .. } => offsets.windows(2).map(|w| w[1] - w[0]).max(),
+                _ => None,
+            },
         }
     }
 
@@ -44,6 +50,7 @@ impl Stats {
             has_nulls: self.has_nulls || other.has_nulls,
             has_values: self.has_values || other.has_values,
             bounds,
+            longest: self.longest.zip(other.longest).map(|(a, b)| a.max(b)),
         }
     }
 }

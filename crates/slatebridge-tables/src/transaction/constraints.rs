@@ -8,9 +8,9 @@ use super::Transaction;
 use crate::catalog::Catalog;
 use crate::catalog::rules::{Link, Rules};
 use crate::catalog::table::{Table, TableId};
+use crate::frame::Frame;
 use crate::keys::{KeyChecker, Keys};
 use crate::rowset::RowSet;
-use crate::segment::Frame;
 use crate::{Error, Result};
 
 /// By table, and by the lasting ids of a key's columns.
@@ -21,7 +21,7 @@ pub(super) struct Edit<'a> {
     pub(super) table: TableId,
     /// The rows that go, or that get new values.
     pub(super) old: &'a RowSet,
-    /// Whole rows that come, or take their place.
+    /// The rows that come, or take their place. Only the columns of keys need have values.
     pub(super) new: &'a [Frame],
     /// For an update, the columns that it sets.
     pub(super) sets: Option<&'a [usize]>,
@@ -46,8 +46,8 @@ impl Transaction {
         primary_key: Vec<usize>,
         rules: Rules,
     ) -> Result<()> {
-        let mut checkers = self.writing.lock().await;
-        checkers.retain(|(checked, _), _| *checked != table);
+        let mut writing = self.writing.lock().await;
+        writing.checkers.retain(|(checked, _), _| *checked != table);
         let source = self.source(table)?;
         let old = source.table.layout.clone();
         let layout = Arc::new(old.altered(self.nonce(), |layout| {
@@ -71,17 +71,16 @@ impl Transaction {
             let links: Result<_> = install(&mut trial);
             for columns in layout.keys().filter(|key| !old.keys().any(|had| had == *key)) {
                 let mut keys = Keys::default();
-                let add = |values| match keys.add(layout.key(columns), values) {
+                let add = |frame: Frame| match keys.add(layout.key(columns), frame.columns) {
                     Some(key) => Err(Error::Constraint(format!(
                         "Data contains duplicates on indexed column(s): \"{key}\""
                     ))),
                     None => Ok(()),
                 };
-                source.each_part(columns, add).await?;
+                source.scan_all(columns).await?.each(add).await?;
             }
-            let all = RowSet::of(0..source.table.next_row);
             for link in links? {
-                let keys = Keys::stored(&source, &link.columns, &all).await?;
+                let keys = Keys::stored(&source, &link.columns, None).await?;
                 self.require(&link, keys, &RowSet::default()).await?;
             }
         }
@@ -126,7 +125,8 @@ impl Transaction {
             }
         }
         for link in incoming.iter().filter(|link| edit.affects(&link.key)) {
-            let gone = Keys::stored(&source, &link.key, edit.old).await?.without(&new(&link.key));
+            let gone =
+                Keys::stored(&source, &link.key, Some(edit.old)).await?.without(&new(&link.key));
             let except = if link.parent == link.child { edit.old } else { &none };
             if let Some(key) =
                 gone.find_in(&self.source(link.child)?, &link.columns, except).await?

@@ -2,24 +2,39 @@
 
 use std::sync::Arc;
 
+use slatebridge::limits::MAX_TRANSACTION_BYTES;
+
 use super::constraints::Edit;
-use super::{Draft, Transaction};
+use super::spill::spill_bytes;
+use super::{Draft, Transaction, Writing};
 use crate::catalog::layout::Layout;
-use crate::catalog::table::{Patch, Table, TableId};
+use crate::catalog::table::{Patch, Table, TableId, UNCOMMITTED};
 use crate::column::Column;
-use crate::commit::check_size;
-use crate::rowset::RowSet;
-use crate::segment::{Frame, Segment};
+use crate::frame::Frame;
+use crate::rowset::{ROW_LIMIT, RowSet};
+use crate::scan::TableVersion;
+use crate::segment::Segment;
 use crate::{Error, Result};
 
-/// The version of patches that are not committed: later than every stored one.
-const UNCOMMITTED: u64 = u64::MAX;
+/// The values that one call may be given. A transaction has no such limit.
+const MAX_BYTES: usize = MAX_TRANSACTION_BYTES - (24 << 20);
+
+fn check_size<'a>(columns: impl Iterator<Item = &'a Column>) -> Result<()> {
+    if columns.map(Column::weight).sum::<usize>() > MAX_BYTES {
+        let most = MAX_BYTES >> 20;
+        return Err(Error::invalid(format!(
+            "one write may hold at most {most} MiB; use smaller steps"
+        )));
+    }
+    Ok(())
+}
 
 impl Transaction {
     /// Appends rows, given as one [`Column`] for each column of the table.
     pub async fn insert(&self, table: TableId, columns: Vec<Column>) -> Result<()> {
         self.store.queue()?;
-        let mut checkers = self.writing.lock().await;
+        let mut writing = self.writing.lock().await;
+        Box::pin(self.make_room(&mut writing.spills)).await?;
         let source = self.source(table)?;
         let layout = source.table.layout.clone();
         let (wanted, rows) = (layout.def.columns.len(), columns.first().map_or(0, Column::len));
@@ -29,6 +44,7 @@ impl Transaction {
         for (position, column) in columns.iter().enumerate() {
             layout.admit(position, column, rows)?;
         }
+        check_size(columns.iter())?;
         let first = source.table.next_row;
         // Sharing the table would make the append below copy it.
         drop(source);
@@ -36,11 +52,11 @@ impl Transaction {
             ids: RowSet::of(first..first + rows as u64),
             columns: columns.into_iter().map(Arc::new).collect(),
         };
-        check_size(frame.weight())?;
         let frames = frame.split(&layout)?;
         let edit = Edit { table, old: &RowSet::default(), new: &frames, sets: None };
-        self.check(&mut checkers, edit).await?;
-        self.write(table, &layout, frames, |table, segment| table.append(segment))
+        self.check(&mut writing.checkers, edit).await?;
+        let segments = frames.into_iter().map(|frame| Segment::new(&layout, frame)).collect();
+        self.write(&mut writing, table, &layout, segments, Table::append)
     }
 
     /// Sets some columns of the rows with `row_ids`, which keep their ids and
@@ -53,79 +69,126 @@ impl Transaction {
         columns: Vec<(usize, Column)>,
     ) -> Result<u64> {
         self.store.queue()?;
-        let mut checkers = self.writing.lock().await;
+        let mut writing = self.writing.lock().await;
+        Box::pin(self.make_room(&mut writing.spills)).await?;
         let source = self.source(table)?;
         let layout = source.table.layout.clone();
         for (position, column) in &columns {
             layout.admit(*position, column, row_ids.len())?;
         }
+        check_size(columns.iter().map(|(_, column)| column))?;
         let sets: Vec<_> = columns.iter().map(|(position, _)| *position).collect();
         let kept: Vec<_> = layout.positions().into_iter().filter(|p| !sets.contains(p)).collect();
         let mut inputs: Vec<(u64, usize)> = row_ids.iter().copied().zip(0..).collect();
         inputs.sort_unstable();
 
-        let mut frames = Vec::new();
-        for old in source.fetch(&RowSet::from_ids(row_ids), &kept).await? {
-            frames.push(overwritten(&layout, old, &inputs, &columns)?);
+        // The patches of stored rows, and those of the transaction's own, are kept apart.
+        let (origin, rows) = (self.origin(table), RowSet::from_ids(row_ids));
+        let (mut patches, mut keyed) = (Vec::new(), Vec::new());
+        for ids in [0..origin, origin..ROW_LIMIT] {
+            let scan = source.scan_all(&kept).await?.among(rows.within(&ids));
+            let (mut frames, mut bytes) = (Vec::new(), 0);
+            for part in 0..scan.parts() {
+                let frame = overwritten(&layout, scan.frame(part, &[]).await?, &inputs, &columns)?;
+                keyed.push(only_keys(&layout, &frame));
+                bytes += frame.weight();
+                frames.push(frame);
+                if bytes >= spill_bytes(&source.history) {
+                    bytes = 0;
+                    patches
+                        .extend(self.stored_patches(&source, std::mem::take(&mut frames)).await?);
+                }
+            }
+            patches.extend(
+                Frame::regroup(&layout, frames)?.into_iter().map(|f| Patch::new(&layout, f)),
+            );
         }
-        let frames = Frame::pack(&layout, frames)?;
-        let updated = Frame::ids_of(&frames);
+        let updated = Frame::ids_of(&keyed);
         drop(source);
         if layout.constrained().any(|position| sets.contains(position)) {
-            let edit = Edit { table, old: &updated, new: &frames, sets: Some(&sets) };
-            self.check(&mut checkers, edit).await?;
+            let edit = Edit { table, old: &updated, new: &keyed, sets: Some(&sets) };
+            self.check(&mut writing.checkers, edit).await?;
             self.draft.lock().touched.insert(table, true);
         }
-        self.write(table, &layout, frames, |table, segment| {
-            let live = Arc::new(segment.local_ids()?);
-            table.patch(UNCOMMITTED, Patch { segment: Arc::new(segment), live }, &mut Vec::new());
+        self.write(&mut writing, table, &layout, patches, |table, patch| {
+            table.patch(UNCOMMITTED, patch, &mut Vec::new());
             Ok(())
         })?;
         Ok(updated.len())
     }
 
+    async fn stored_patches(
+        &self,
+        source: &TableVersion,
+        frames: Vec<Frame>,
+    ) -> Result<Vec<Patch>> {
+        let patch = |frame| Patch::new(source.layout(), frame);
+        let patches = Frame::regroup(source.layout(), frames)?.into_iter().map(patch);
+        let (mut segments, live): (Vec<_>, Vec<_>) = patches.map(|p| (p.segment, p.live)).unzip();
+        Box::pin(self.spilled.store(source, &mut segments, &[], 0)).await?;
+        Ok(segments.into_iter().zip(live).map(|(segment, live)| Patch { segment, live }).collect())
+    }
+
     /// Deletes those of `row_ids` that exist, and returns how many that were.
     pub async fn delete(&self, table: TableId, row_ids: &[u64]) -> Result<u64> {
         self.store.queue()?;
-        let mut checkers = self.writing.lock().await;
-        let found = self.source(table)?.fetch(&RowSet::from_ids(row_ids), &[]).await?;
-        let rows = Frame::ids_of(&found);
+        let mut writing = self.writing.lock().await;
+        let scan = self.source(table)?.scan_all(&[]).await?.among(RowSet::from_ids(row_ids));
+        let mut rows = RowSet::default();
+        let add = |frame: Frame| {
+            rows.add(&frame.ids);
+            Ok(())
+        };
+        scan.each(add).await?;
+        drop(scan);
         if !rows.is_empty() {
-            self.check(&mut checkers, Edit { table, old: &rows, new: &[], sets: None }).await?;
+            let edit = Edit { table, old: &rows, new: &[], sets: None };
+            self.check(&mut writing.checkers, edit).await?;
             self.edit(|draft| draft.touch(table).table_mut(table)?.delete(&rows, &mut Vec::new()))?;
         }
         Ok(rows.len())
     }
 
-    /// Adds `frames`, which were checked against `layout`, to the table.
-    fn write(
+    /// Adds `pieces`, which were checked against `layout`, to the table.
+    fn write<T>(
         &self,
+        writing: &mut Writing,
         id: TableId,
         layout: &Layout,
-        frames: Vec<Frame>,
-        add: impl Fn(&mut Table, Segment) -> Result<()>,
+        pieces: Vec<T>,
+        add: impl Fn(&mut Table, T) -> Result<()>,
     ) -> Result<()> {
-        if frames.is_empty() {
+        if pieces.is_empty() {
             return Ok(());
         }
-        let bytes: usize = frames.iter().map(Frame::weight).sum();
-        let segments: Vec<_> =
-            frames.into_iter().map(|frame| Segment::new(layout, frame)).collect();
         self.edit(|draft| {
             draft.catalog.table(id)?.layout.check_unchanged_since(layout)?;
-            check_size(draft.bytes() + bytes)?;
             let table = draft.touch(id).table_mut(id)?;
-            segments.into_iter().try_for_each(|segment| add(table, segment))
+            pieces.into_iter().try_for_each(|piece| add(table, piece))?;
+            writing.account(draft.bytes());
+            Ok(())
         })
     }
 }
 
 impl Draft {
-    /// The size of the rows that only this transaction has.
+    /// The size of the rows that it has in memory.
     fn bytes(&self) -> usize {
         let tables = self.touched.keys().filter_map(|id| self.catalog.tables.get(id));
         let local = tables.flat_map(|table| table.loose_segments()).filter(|s| s.local.is_some());
         local.map(|segment| segment.bytes as usize).sum()
+    }
+}
+
+/// The frame with no values in the columns that no key has.
+fn only_keys(layout: &Layout, frame: &Frame) -> Frame {
+    let none = Arc::new(Column::of_numbers(std::iter::empty()));
+    let column = |(position, column): (usize, &Arc<Column>)| {
+        if layout.constrained().any(|&key| key == position) { column } else { &none }.clone()
+    };
+    Frame {
+        ids: frame.ids.clone(),
+        columns: frame.columns.iter().enumerate().map(column).collect(),
     }
 }
 

@@ -4,9 +4,11 @@ mod constraints;
 mod ddl;
 mod dml;
 mod objects;
+mod spill;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -18,11 +20,18 @@ use crate::catalog::table::{TableId, TableInfo};
 use crate::column::Column;
 use crate::commit::token::{Fate, Token};
 use crate::commit::{Progress, Proposal};
+use crate::history::History;
+use crate::keys::KeyChecker;
+use crate::maintenance::merge::Effort;
 use crate::rowset::RowSet;
+use crate::scan::summary::Summary;
 use crate::scan::{Scan, ScanRequest, TableVersion};
+use crate::segment::SEGMENT_ROWS;
 use crate::{Error, Result, TableStore};
 use constraints::Checkers;
 pub(crate) use objects::Counters;
+pub(crate) use spill::Spilled;
+use spill::Spills;
 
 /// Reads one version of the store, plus its own writes. Dropping it rolls back.
 ///
@@ -34,12 +43,36 @@ pub struct Transaction {
     base: Arc<Catalog>,
     draft: Mutex<Draft>,
     /// Held by a write from its checks until it is applied.
-    writing: tokio::sync::Mutex<Checkers>,
+    writing: tokio::sync::Mutex<Writing>,
+    spilled: Arc<Spilled>,
     progress: Arc<Progress>,
     /// It was begun at a given version, and only reads.
     is_past: bool,
     /// Keeps other writers waiting, until the commit takes it.
     turn: Mutex<Option<Turn>>,
+}
+
+struct Writing {
+    checkers: Checkers,
+    spills: Spills,
+    history: Arc<History>,
+    /// Its share of [`History::held`].
+    held: usize,
+}
+
+impl Writing {
+    /// Tells the store how much memory the transaction has, of which its rows take `rows`.
+    fn account(&mut self, rows: usize) {
+        let now = rows + self.checkers.values().map(KeyChecker::weight).sum::<usize>();
+        self.history.held.fetch_add(now.wrapping_sub(self.held), Relaxed);
+        self.held = now;
+    }
+}
+
+impl Drop for Writing {
+    fn drop(&mut self) {
+        self.history.held.fetch_sub(self.held, Relaxed);
+    }
 }
 
 #[derive(Clone)]
@@ -61,6 +94,7 @@ impl Transaction {
     }
 
     pub(crate) fn reading(store: TableStore, base: Arc<Catalog>) -> Self {
+        let ((checkers, spills), history) = (Default::default(), store.history().clone());
         Self {
             draft: Mutex::new(Draft {
                 catalog: base.clone(),
@@ -71,7 +105,8 @@ impl Transaction {
             }),
             store,
             base,
-            writing: Default::default(),
+            spilled: Arc::new(Spilled::new(&history)),
+            writing: Writing { checkers, spills, history, held: 0 }.into(),
             progress: Arc::default(),
             is_past: true,
             turn: Mutex::default(),
@@ -123,9 +158,14 @@ impl Transaction {
 
     /// Starts a scan. It sees the transaction's writes so far, and no later ones.
     pub async fn scan(&self, table: TableId, request: ScanRequest) -> Result<Scan> {
-        let scan = self.source(table)?.scan(request).await?;
-        scan.preload().await?;
+        let mut scan = self.source(table)?.scan(request).await?;
+        scan.spilled = Some(self.spilled.clone());
         Ok(scan)
+    }
+
+    /// What statistics say of a column, for a planner. It reads no rows.
+    pub async fn summary(&self, table: TableId, column: usize) -> Result<Summary> {
+        self.source(table)?.summary(column).await
     }
 
     /// The least or greatest value of an ordered column, as one row, which is
@@ -140,22 +180,48 @@ impl Transaction {
     /// was already sent lands whole or not at all; [`fate`](Self::fate) says where it stands.
     pub async fn commit(&self) -> Result<()> {
         let draft = {
-            let _writing = self.writing.lock().await;
-            let mut draft = self.draft.lock();
-            draft.check_active()?;
-            draft.ended = Some(draft.first_write.map_or(Duration::ZERO, |at| at.elapsed()));
-            draft.clone()
+            let mut writing = self.writing.lock().await;
+            self.draft.lock().end()?;
+            self.finish_spills(&mut writing.spills).await?;
+            self.draft.lock().clone()
         };
         let turn = self.turn.lock().take();
         if !Arc::ptr_eq(&draft.catalog, &self.base) {
             let queue = self.store.queue()?;
             let proposal = Proposal::new(self.store.history(), &self.base, &draft).await?;
             if !proposal.is_empty() {
-                return queue.commit(proposal, self.progress.clone(), turn).await;
+                let claimed = self.spilled.claim(proposal.blobs());
+                let result = queue.commit(proposal, self.progress.clone(), turn).await;
+                match self.fate() {
+                    Fate::NotLanded => self.spilled.add(claimed.into_iter()),
+                    Fate::Landed => self.build_new_indexes(&draft).await,
+                    Fate::Unknown(_) => {}
+                }
+                return result;
             }
         }
         self.progress.nothing_to_send();
         Ok(())
+    }
+
+    /// Indexes the rows that were there before their key. Whatever a failure leaves is only
+    /// slower to look up, until a later merge gets to it.
+    async fn build_new_indexes(&self, draft: &Draft) {
+        if draft.catalog.revision == self.base.revision {
+            return;
+        }
+        for (&id, before) in
+            self.base.tables.iter().filter(|(_, table)| table.rows > SEGMENT_ROWS as u64)
+        {
+            let had = self.base.indexes_of(&before.layout);
+            let now =
+                draft.catalog.tables.get(&id).map(|table| draft.catalog.indexes_of(&table.layout));
+            if now.is_some_and(|now| now.iter().any(|key| !had.contains(key)))
+                && let Err(error) = self.store.merge_fully(id, Effort::Usual).await
+            {
+                log::warn!("building an index failed, and is left to a later merge: {error}");
+            }
+        }
     }
 
     /// The time from its first write to its commit: what doing it again will take.
@@ -197,6 +263,12 @@ impl Transaction {
 impl Draft {
     fn check_active(&self) -> Result<()> {
         if self.ended.is_some() { Err(Error::invalid("the transaction has ended")) } else { Ok(()) }
+    }
+
+    fn end(&mut self) -> Result<()> {
+        self.check_active()?;
+        self.ended = Some(self.first_write.map_or(Duration::ZERO, |at| at.elapsed()));
+        Ok(())
     }
 
     /// The catalog, for a change to `table`.

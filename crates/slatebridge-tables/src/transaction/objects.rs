@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::Transaction;
 use crate::catalog::object::{Object, ObjectKind, ObjectName};
+use crate::catalog::table::TableId;
 use crate::rowset::{ROW_LIMIT, RowSet};
 use crate::{Error, Result};
 
@@ -52,8 +53,32 @@ impl Transaction {
             draft.catalog.check_place(&name, &uses)?;
             name.schema = draft.catalog.schema(&name.schema)?.clone();
             let id = draft.catalog.object(&name).map_or_else(|| self.nonce(), |old| old.id);
-            let object = Object { name, description, uses, id, revision: self.nonce(), drawn: 0 };
+            let key = draft.catalog.object(&name).map(|old| old.key.clone()).unwrap_or_default();
+            let revision = self.nonce();
+            let object = Object { name, description, uses, id, revision, drawn: 0, key };
             Arc::make_mut(&mut draft.catalog).put_object(Arc::new(object));
+            Ok(())
+        })
+    }
+
+    /// Has lookups by equality on these columns go through an index, for as long as the object
+    /// `index` exists, which must use the table. The commit builds it.
+    pub fn index_columns(
+        &self,
+        index: &ObjectName,
+        table: TableId,
+        columns: &[usize],
+    ) -> Result<()> {
+        self.define(|draft| {
+            let layout = draft.catalog.table(table)?.layout.clone();
+            let found = draft.catalog.object(index).filter(|found| found.is_index_of(&layout));
+            let found = Object::clone(found.ok_or_else(|| index.missing())?);
+            let key = layout.key_id(columns)?;
+            Arc::make_mut(&mut draft.catalog).put_object(Arc::new(Object {
+                key,
+                revision: self.nonce(),
+                ..found
+            }));
             Ok(())
         })
     }

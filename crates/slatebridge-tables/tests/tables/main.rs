@@ -9,6 +9,7 @@ mod damage;
 #[path = "../../../../fixtures/faulty_store.rs"]
 mod faulty_store;
 mod formats;
+mod large;
 mod maintenance;
 mod model;
 mod outcomes;

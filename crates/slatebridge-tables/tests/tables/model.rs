@@ -145,6 +145,17 @@ pub async fn check(txn: &Transaction, model: &Model) {
             let found = txn.extreme(info.id, column, true).await.unwrap();
             assert_eq!(found.get(0).is_some(), expected.is_some());
             assert!(found.get(0).zip(expected).is_none_or(|(a, b)| compare(shape, a, b).is_eq()));
+
+            let Summary { has_nulls, bounds, longest, .. } = txn.summary(info.id, column).await.unwrap();
+            for value in table.rows.iter().map(|row| row[column].scalar()) {
+                let Some(value) = value else {
+                    assert!(has_nulls);
+                    continue;
+                };
+                let side = |bounds: &Column, at| compare(shape, bounds.get(at).unwrap(), value);
+                assert!(bounds.as_ref().is_none_or(|b| side(b, 0).is_le() && side(b, 1).is_ge()));
+                assert!(longest.is_none_or(|longest| value.len() <= longest as usize));
+            }
         }
     }
 }
@@ -233,8 +244,13 @@ async fn run(seed: u64) {
     let keeps_history = seed % 2 == 1;
     let retention = Duration::from_secs(if keeps_history { 3600 } else { 0 });
     let options = Options { retention, cache_bytes: 1 << rng.u8(12..28), ..Options::default() };
-    let mut store = place.open_with(options.clone()).await.unwrap();
-    let follower = place.open_with(read_only()).await.unwrap();
+    // With a small ring, a few rows are enough for a pack.
+    let open = async |options: Options| match seed % 4 {
+        0 | 1 => place.open_with(options).await.unwrap(),
+        _ => place.open_small(options).await.0,
+    };
+    let mut store = open(options.clone()).await;
+    let follower = open(read_only()).await;
     let mut committed = Model::new();
     let mut old = None;
     for _ in 0..400 {
@@ -250,7 +266,7 @@ async fn run(seed: u64) {
         if rng.u8(..40) == 0 {
             store.close().await.unwrap();
             check(&follower.begin().await.unwrap(), &committed).await;
-            store = place.open_with(options.clone()).await.unwrap();
+            store = open(options.clone()).await;
             let now = (follower.begin().await.unwrap(), committed.clone());
             if let Some((txn, model)) = old.replace(now).filter(|_| keeps_history) {
                 check(&txn, &model).await;
@@ -258,12 +274,12 @@ async fn run(seed: u64) {
         }
     }
     store.close().await.unwrap();
-    check(&place.open().await.begin().await.unwrap(), &committed).await;
+    check(&open(Options::default()).await.begin().await.unwrap(), &committed).await;
 }
 
 #[tokio::test]
 async fn random_work_matches_a_model() {
-    let seeds = std::env::var("SLATEBRIDGE_SEEDS").map_or(3, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("SLATEBRIDGE_SEEDS").map_or(4, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
         println!("seed {seed}");
         run(seed).await;
