@@ -68,6 +68,11 @@ fmt:
     {{ with_cargo }} cargo fmt --all
     {{ fetch }} run lint -- ruff format --no-cache
 
+# Generate the DuckDB extension's slate.h from its Rust source
+[group('build')]
+header:
+    SLATEBRIDGE_REWRITE_HEADER=1 {{ with_cargo }} cargo test --release --locked --package slatedb-duckdb-header
+
 # Build the workspace on the host
 [group('build')]
 build:

@@ -36,11 +36,11 @@ struct Slice {
 };
 
 inline slate_text Text(const string &text) {
-	return {text.data(), text.size()};
+	return {reinterpret_cast<const uint8_t *>(text.data()), text.size()};
 }
 
 inline string ToString(slate_text text) {
-	return {text.data, text.size};
+	return {reinterpret_cast<const char *>(text.data), text.len};
 }
 
 //! Lends a lambda to one call. An exception cannot unwind through Rust, so it waits here until the call is over.
@@ -49,7 +49,7 @@ struct Visitor {
 	BODY body;
 	std::exception_ptr thrown;
 
-	operator slate_visitor() { // NOLINT: converts where it is passed
+	operator slate_visitor<ITEM>() { // NOLINT: converts where it is passed
 		return {Run, this};
 	}
 

@@ -10,9 +10,11 @@ use crate::call::{Text, Visitor, text};
 #[repr(C)]
 pub(crate) struct CellView<'a> {
     is_null: bool,
+    /// To be cast to the column's type.
     text: Text<'a>,
 }
 
+/// One value after another. A struct is its fields, and a list is its length and then its items.
 pub(crate) type RowView<'a> = Slice<'a, CellView<'a>>;
 
 type Cells = Vec<Option<String>>;

@@ -35,12 +35,19 @@ struct Attach<'a> {
     url: Text<'a>,
     read_only: bool,
     threads: usize,
+    /// Of the ATTACH statement.
     options: Settings<'a>,
+    /// `TYPE.FIELD` of each type's best secret for the URL, `named.FIELD` of the one that SECRET
+    /// names, and `session.SETTING` and `global.SETTING`. A secret also has the fields name, type
+    /// and provider.
     credentials: Settings<'a>,
     source: Source,
+    /// A transaction follows, which can report damage in place of the attach.
     begins_at_once: bool,
+    /// If not, a missing database is attached as an empty one that takes no write.
     may_create: bool,
     logs_requests: bool,
+    /// NULL for the newest version.
     at: Option<&'a Moment<'a>>,
 }
 
@@ -127,6 +134,7 @@ fn pass_on_warning(runtime: &Runtime, out: &Visitor<Text>) {
     }
 }
 
+/// Visits a warning, if there is one that no call has visited yet.
 #[unsafe(no_mangle)]
 extern "C" fn slate_store_warning(
     store: Shared<Attached>,
@@ -139,6 +147,7 @@ extern "C" fn slate_store_warning(
     })
 }
 
+/// Frees the handle, also on failure. Visits `warning` as `slate_store_warning` does.
 #[unsafe(no_mangle)]
 extern "C" fn slate_store_close(
     store: Owned<Attached>,
@@ -153,6 +162,7 @@ extern "C" fn slate_store_close(
     })
 }
 
+/// Visits "landed", "not landed" or "unknown".
 #[unsafe(no_mangle)]
 extern "C" fn slate_store_outcome(
     store: Shared<Attached>,

@@ -12,20 +12,25 @@ use slatebridge_ops::Meter;
 use slatebridge_tables as tables;
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+/// UTF-8 unless said otherwise, and not terminated.
 pub(crate) type Text<'a> = Slice<'a, u8>;
 pub(crate) type FailureOut<'a> = Out<'a, Owned<Failure>>;
 
-/// Finer than [`Code`], because it chooses DuckDB's kind of exception.
+/// Finer than the core's `Code`, because it chooses DuckDB's kind of exception.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Status {
     Ok,
+    /// A name is missing or taken.
     Catalog,
+    /// NOT NULL, a duplicate key, or a foreign key.
     Constraint,
+    /// A commit lost a race: it did not land, and trying again is right.
     Conflict,
     Invalid,
     Io,
     Interrupted,
+    /// A commit may have landed, or may yet.
     OutcomeUnknown,
 }
 

@@ -12,8 +12,10 @@ use crate::transaction::{Txn, with_txn};
 struct ColumnDefView<'a> {
     name: Text<'a>,
     host_type: Text<'a>,
-    default: Text<'a>,
+    /// Empty for none.
+    default_value: Text<'a>,
     not_null: bool,
+    /// NULL when Rust hands it out.
     shape: Option<&'a ColumnView<'a>>,
 }
 
@@ -35,7 +37,7 @@ impl ColumnDefView<'_> {
             name: self.name.text("column name")?.to_owned(),
             shape: Shared::from(self.shape).get("shape")?.shape()?,
             host_type: self.host_type.text("type")?.to_owned(),
-            default: to_default(&self.default)?,
+            default: to_default(&self.default_value)?,
             not_null: self.not_null,
         })
     }
@@ -57,7 +59,7 @@ pub(crate) fn with_view(def: &TableDef, visit: impl FnOnce(&TableDefView)) {
     let columns = def.columns.iter().map(|column| ColumnDefView {
         name: text(&column.name),
         host_type: text(&column.host_type),
-        default: text(column.default.as_deref().unwrap_or_default()),
+        default_value: text(column.default.as_deref().unwrap_or_default()),
         not_null: column.not_null,
         shape: None,
     });
@@ -70,6 +72,7 @@ pub(crate) fn with_view(def: &TableDef, visit: impl FnOnce(&TableDefView)) {
     });
 }
 
+/// Visits the schema called `name`, or with NULL each.
 #[unsafe(no_mangle)]
 extern "C" fn slate_schemas(
     txn: Txn,
@@ -92,6 +95,7 @@ extern "C" fn slate_schema_create(txn: Txn, name: Text, failure: FailureOut) -> 
     with_txn(txn, failure, |txn, _| Ok(txn.create_schema(name.text("schema")?)?))
 }
 
+/// Refuses a schema that holds anything.
 #[unsafe(no_mangle)]
 extern "C" fn slate_schema_drop(txn: Txn, name: Text, failure: FailureOut) -> Status {
     with_txn(txn, failure, |txn, _| Ok(txn.drop_schema(name.text("schema")?, false)?))
@@ -129,6 +133,7 @@ extern "C" fn slate_table_rename(txn: Txn, table: u64, name: Text, failure: Fail
     with_txn(txn, failure, |txn, _| Ok(txn.rename_table(TableId(table), name.text("table name")?)?))
 }
 
+/// `fill` holds one row: the value that existing rows get.
 #[unsafe(no_mangle)]
 extern "C" fn slate_column_add(
     txn: Txn,
@@ -153,6 +158,7 @@ extern "C" fn slate_column_drop(
     with_txn(txn, failure, |txn, _| Ok(txn.drop_column(TableId(table), column)?))
 }
 
+/// The new column is NULL in every row.
 #[unsafe(no_mangle)]
 extern "C" fn slate_column_replace(
     txn: Txn,
@@ -197,11 +203,11 @@ extern "C" fn slate_column_set_default(
     txn: Txn,
     table: u64,
     column: usize,
-    default: Text,
+    default_value: Text,
     failure: FailureOut,
 ) -> Status {
     with_txn(txn, failure, |txn, _| {
-        Ok(txn.set_default(TableId(table), column, to_default(&default)?)?)
+        Ok(txn.set_default(TableId(table), column, to_default(&default_value)?)?)
     })
 }
 

@@ -18,13 +18,19 @@ enum Encoding {
     Struct,
 }
 
+/// Values of one column. With no rows, it describes a shape.
 #[repr(C)]
 pub(crate) struct ColumnView<'a> {
+    /// Fixed-width columns that Rust hands out all say `SLATE_OPAQUE`.
     layout: Encoding,
+    /// Of a fixed-width value.
     width: u8,
     rows: usize,
+    /// One bit a row, set if valid. Empty if all are.
     validity: Slice<'a, u64>,
+    /// `rows + 1` of them, into `bytes` or into a list's only child.
     offsets: Slice<'a, u32>,
+    /// Not aligned.
     bytes: Slice<'a, u8>,
     children: Slice<'a, ColumnView<'a>>,
 }

@@ -64,9 +64,13 @@ fn to_names(names: &Slice<NameView>) -> Result<Vec<ObjectName>> {
 pub(crate) struct EntryView<'a> {
     name: NameView<'a>,
     id: u64,
+    /// Names one definition of one entry.
     revision: u64,
+    /// How many numbers of a sequence are taken.
     drawn: u64,
-    description: Slice<'a, u8>,
+    /// Any bytes. A table may have none.
+    description: Text<'a>,
+    /// NULL unless it is a table.
     table: Option<&'a TableDefView<'a>>,
 }
 
@@ -95,6 +99,7 @@ fn visit_object(object: &Object, out: &Visitor<EntryView>) {
 #[repr(C)]
 struct ForeignKeyView<'a> {
     columns: Slice<'a, usize>,
+    /// Empty for the table itself.
     table: Text<'a>,
     key: Slice<'a, usize>,
 }
@@ -105,7 +110,8 @@ struct RulesView<'a> {
     unique: Slice<'a, Slice<'a, usize>>,
     foreign_keys: Slice<'a, ForeignKeyView<'a>>,
     uses: Slice<'a, NameView<'a>>,
-    description: Slice<'a, u8>,
+    /// Any bytes.
+    description: Text<'a>,
 }
 
 impl RulesView<'_> {
@@ -125,6 +131,7 @@ impl RulesView<'_> {
     }
 }
 
+/// Visits the entry called `name`, or with NULL each of the schema. Tables and views come together.
 #[unsafe(no_mangle)]
 extern "C" fn slate_entries(
     txn: Txn,
@@ -160,6 +167,7 @@ extern "C" fn slate_entries(
     })
 }
 
+/// As of the newest version that the attach has read.
 #[unsafe(no_mangle)]
 extern "C" fn slate_has_functions_or_types(
     store: Shared<Attached>,
@@ -175,6 +183,7 @@ extern "C" fn slate_has_functions_or_types(
     })
 }
 
+/// Visits each entry that depends on this one.
 #[unsafe(no_mangle)]
 extern "C" fn slate_users(
     txn: Txn,
@@ -189,6 +198,7 @@ extern "C" fn slate_users(
     })
 }
 
+/// Every other change to a table's definition empties its description, so this follows them.
 #[unsafe(no_mangle)]
 extern "C" fn slate_table_set_rules(
     txn: Txn,
@@ -204,11 +214,12 @@ extern "C" fn slate_table_set_rules(
     })
 }
 
+/// Creates or redefines an entry that is no table. `description` is any bytes.
 #[unsafe(no_mangle)]
 extern "C" fn slate_object_put(
     txn: Txn,
     name: NameView,
-    description: Slice<u8>,
+    description: Text,
     uses: Slice<NameView>,
     failure: FailureOut,
 ) -> Status {
@@ -237,6 +248,7 @@ extern "C" fn slate_sequence_draw(
     })
 }
 
+/// One more than the last number that this transaction, or else this attach, has drawn. 0 for none.
 #[unsafe(no_mangle)]
 extern "C" fn slate_sequence_last(
     txn: Txn,

@@ -29,6 +29,7 @@ fn locate(typed: &str, expanded: &str) -> Result<String> {
     }
 }
 
+/// Visits the folder or URL that a path names. `expanded` is DuckDB's reading of `typed`.
 #[unsafe(no_mangle)]
 extern "C" fn slate_locate(
     typed: Text,

@@ -27,20 +27,28 @@ pub(crate) fn pairs<'a>(settings: &Settings<'a>) -> Result<Vec<(&'a str, &'a str
     settings.get("settings")?.iter().map(pair).collect()
 }
 
-type Take = extern "C" fn(out: &mut Option<Found>, credentials: Settings);
+/// Where `take` leaves what it was given.
+struct Taken(Option<Found>);
 
+type Take = extern "C" fn(out: &mut Taken, credentials: Settings);
+
+/// Where an attach gets credentials anew. Its functions may be called on any thread.
 #[repr(C)]
 pub(crate) struct Source {
+    /// Borrowed for the call that is given this.
     context: *mut c_void,
-    retain: unsafe extern "C" fn(*mut c_void) -> *mut c_void,
-    release: unsafe extern "C" fn(*mut c_void),
-    look_up: unsafe extern "C" fn(*mut c_void, Text, Take, &mut Option<Found>),
+    /// Gives a context of the caller's own, for the other two.
+    retain: unsafe extern "C" fn(context: *mut c_void) -> *mut c_void,
+    release: unsafe extern "C" fn(context: *mut c_void),
+    /// Refreshes the secret called `refresh`, if any. Then calls `take` with the credentials,
+    /// unless something failed.
+    look_up: unsafe extern "C" fn(context: *mut c_void, refresh: Text, take: Take, out: &mut Taken),
 }
 
 /// A source with a context of its own.
 struct Retained(Source);
 
-// SAFETY: `slate.h` lets any thread call a source's functions.
+// SAFETY: any thread may call a source's functions.
 unsafe impl Send for Retained {}
 
 impl Drop for Retained {
@@ -63,13 +71,14 @@ pub(crate) fn passed_over(options: &Options) -> Option<&'static str> {
 
 impl Retained {
     fn look_up(&self, refresh: &str) -> slatebridge::Result<Found> {
-        extern "C" fn take(out: &mut Option<Found>, credentials: Settings) {
-            *out = catch(|| Ok(pairs(&credentials).ok().map(|pairs| found(&pairs)))).ok().flatten();
+        extern "C" fn take(out: &mut Taken, credentials: Settings) {
+            out.0 =
+                catch(|| Ok(pairs(&credentials).ok().map(|pairs| found(&pairs)))).ok().flatten();
         }
-        let mut out = None;
+        let mut out = Taken(None);
         // SAFETY: the context is retained, and the callee neither unwinds nor keeps an argument.
         unsafe { (self.0.look_up)(self.0.context, text(refresh), take, &mut out) };
-        out.ok_or_else(|| Error::invalid("DuckDB could not look up or refresh the secret"))
+        out.0.ok_or_else(|| Error::invalid("DuckDB could not look up or refresh the secret"))
     }
 }
 

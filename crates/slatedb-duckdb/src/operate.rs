@@ -24,7 +24,7 @@ pub(crate) struct Operation {
     pub(crate) run: fn(&Run) -> Result<()>,
 }
 
-/// What follows the database's name.
+/// An operation's second argument, which follows the database's name.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub(crate) enum Argument {
@@ -33,16 +33,19 @@ pub(crate) enum Argument {
     Destination,
 }
 
+/// A table function whose first argument names a database.
 #[repr(C)]
 pub(crate) struct OperationView<'a> {
     name: Text<'a>,
     argument: Argument,
+    /// As in `CREATE TABLE`.
     columns: Text<'a>,
 }
 
 #[repr(C)]
 struct Destination<'a> {
     url: Text<'a>,
+    /// As those of an attach.
     credentials: Settings<'a>,
     source: Source,
 }
@@ -122,6 +125,7 @@ impl Run<'_> {
     }
 }
 
+/// Visits each operation.
 #[unsafe(no_mangle)]
 extern "C" fn slate_operations(out: Visitor<OperationView>, failure: FailureOut) -> Status {
     guard(failure, || {
@@ -132,6 +136,8 @@ extern "C" fn slate_operations(out: Visitor<OperationView>, failure: FailureOut)
     })
 }
 
+/// Runs an operation to its end, and then visits each row. `argument` and `destination` are NULL if
+/// they were not given.
 #[unsafe(no_mangle)]
 extern "C" fn slate_operate<'a>(
     store: Shared<'a, Attached>,
@@ -152,6 +158,7 @@ extern "C" fn slate_operate<'a>(
     })
 }
 
+/// The bytes of all its objects, and of those that are logs.
 #[unsafe(no_mangle)]
 extern "C" fn slate_store_size(
     store: Shared<Attached>,

@@ -11,9 +11,11 @@ use crate::attach::{Attached, Database};
 use crate::call::{Failure, FailureOut, Result, Status, Text, guard, wait_long};
 use crate::transaction::Begun;
 
+/// A version, by its number or by a time at which it was the newest.
 #[repr(C)]
 pub(crate) struct Moment<'a> {
     is_time: bool,
+    /// Since 1970.
     micros: i64,
     version: Text<'a>,
 }
@@ -48,6 +50,7 @@ pub(crate) fn begin(
     Ok(wait_long(runtime, probe, (meter, &[tables.store()]), tables.begin_at(at))?.into())
 }
 
+/// Begins a transaction that only reads.
 #[unsafe(no_mangle)]
 extern "C" fn slate_txn_begin_at(
     store: Shared<Attached>,

@@ -14,6 +14,7 @@ struct Traffic {
     bytes: u64,
 }
 
+/// Since the attach.
 #[unsafe(no_mangle)]
 extern "C" fn slate_store_traffic(
     store: Shared<Attached>,
@@ -27,6 +28,7 @@ extern "C" fn slate_store_traffic(
     })
 }
 
+/// Switches the log of requests on or off. Visits JSON for each request logged since the last call.
 #[unsafe(no_mangle)]
 extern "C" fn slate_store_log(
     store: Shared<Attached>,

@@ -19,6 +19,7 @@ fn defuse(message: &str) -> String {
     starts.zip(ends).map(|(start, end)| &message[start..end]).collect::<Vec<_>>().join("·")
 }
 
+/// Visits `message` without the words that make DuckLake retry a commit.
 #[unsafe(no_mangle)]
 extern "C" fn slate_defuse(message: Text, out: Visitor<Text>, failure: FailureOut) -> Status {
     guard(failure, || {

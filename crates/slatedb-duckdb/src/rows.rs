@@ -8,6 +8,8 @@ use crate::call::{Failure, FailureOut, Result, Status, Visitor, guard, release, 
 use crate::column::{ColumnView, to_columns, with_views};
 use crate::transaction::{Txn, with_txn};
 
+type Opened = Handle<Scan>;
+
 #[repr(C)]
 #[derive(Clone, Copy)]
 #[expect(dead_code, reason = "only the C++ half makes these")]
@@ -28,7 +30,8 @@ enum Operator {
 #[repr(C)]
 struct FilterView<'a> {
     column: usize,
-    operator: Operator,
+    op: Operator,
+    /// For comparisons and `SLATE_IN`.
     constants: Option<&'a ColumnView<'a>>,
     children: Slice<'a, FilterView<'a>>,
 }
@@ -46,7 +49,7 @@ impl FilterView<'_> {
         };
         let children =
             || self.children.get("children")?.iter().map(Self::to_test).collect::<Result<_>>();
-        match self.operator {
+        match self.op {
             Operator::Eq => compare(Comparison::Eq),
             Operator::Ne => compare(Comparison::Ne),
             Operator::Lt => compare(Comparison::Lt),
@@ -70,6 +73,7 @@ impl FilterView<'_> {
 pub(crate) struct RowsView<'a> {
     count: usize,
     columns: Slice<'a, ColumnView<'a>>,
+    /// If the scan asked for them.
     row_ids: Slice<'a, u64>,
 }
 
@@ -86,6 +90,7 @@ extern "C" fn slate_insert(
     })
 }
 
+/// Sets column `positions[i]` to `columns[i]`. Counts each row once, however often it is named.
 #[unsafe(no_mangle)]
 extern "C" fn slate_update(
     txn: Txn,
@@ -105,6 +110,7 @@ extern "C" fn slate_update(
     })
 }
 
+/// Counts each row once, however often it is named.
 #[unsafe(no_mangle)]
 extern "C" fn slate_delete(
     txn: Txn,
@@ -121,6 +127,7 @@ extern "C" fn slate_delete(
     })
 }
 
+/// Visits a column of one row: the least or greatest value, NULL if there is none.
 #[unsafe(no_mangle)]
 extern "C" fn slate_column_extreme(
     txn: Txn,
@@ -138,6 +145,8 @@ extern "C" fn slate_column_extreme(
     })
 }
 
+/// The scan sees the transaction's writes up to this call. Its rows pass every filter, are among
+/// `only` unless that is NULL, and come in `*parts` parts.
 #[unsafe(no_mangle)]
 extern "C" fn slate_scan_open(
     txn: Txn,
@@ -147,7 +156,7 @@ extern "C" fn slate_scan_open(
     filters: Slice<FilterView>,
     only: Option<&Slice<u64>>,
     probe: Probe,
-    out: Out<Owned<Handle<Scan>>>,
+    out: Out<Owned<Opened>>,
     parts: Out<usize>,
     failure: FailureOut,
 ) -> Status {
@@ -169,9 +178,10 @@ extern "C" fn slate_scan_open(
     })
 }
 
+/// Visits the rows of one part.
 #[unsafe(no_mangle)]
 extern "C" fn slate_scan_read(
-    scan: Shared<Handle<Scan>>,
+    scan: Shared<Opened>,
     part: usize,
     probe: Probe,
     out: Visitor<RowsView>,
@@ -190,6 +200,6 @@ extern "C" fn slate_scan_read(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn slate_scan_free(scan: Owned<Handle<Scan>>) {
+extern "C" fn slate_scan_free(scan: Owned<Opened>) {
     release(scan);
 }

@@ -25,6 +25,8 @@ pub(crate) fn with_txn(
     })
 }
 
+/// `lost_work` is 0, or what `slate_txn_work` gave for a transaction that this one repeats. It then
+/// waits for its turn.
 #[unsafe(no_mangle)]
 extern "C" fn slate_txn_begin(
     store: Shared<Attached>,
@@ -46,6 +48,8 @@ extern "C" fn slate_txn_begin(
     })
 }
 
+/// If the transaction wrote, and it landed or may have, visits its token. With no writes it cannot
+/// fail.
 #[unsafe(no_mangle)]
 extern "C" fn slate_txn_commit(
     txn: Txn,
@@ -76,6 +80,7 @@ extern "C" fn slate_txn_commit(
     })
 }
 
+/// The microseconds from its first write to its commit, and at least 1.
 #[unsafe(no_mangle)]
 extern "C" fn slate_txn_work(txn: Txn, out: Out<u64>, failure: FailureOut) -> Status {
     with_txn(txn, failure, |txn, _| {
@@ -84,6 +89,7 @@ extern "C" fn slate_txn_work(txn: Txn, out: Out<u64>, failure: FailureOut) -> St
     })
 }
 
+/// Rolls back, unless committed.
 #[unsafe(no_mangle)]
 extern "C" fn slate_txn_free(txn: Owned<Begun>) {
     release(txn);

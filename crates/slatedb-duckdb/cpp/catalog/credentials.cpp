@@ -198,7 +198,7 @@ slate_source Credentials::Lend(shared_ptr<Credentials> &credentials) {
 	using Held = shared_ptr<Credentials>;
 	return {&credentials, [](void *held) noexcept -> void * { return new Held(*static_cast<Held *>(held)); },
 	        [](void *held) noexcept { delete static_cast<Held *>(held); },
-	        [](void *held, slate_text refresh, void (*take)(void *, slate_settings), void *out) noexcept {
+	        [](void *held, slate_text refresh, slate_take take, slate_taken *out) noexcept {
 		        try {
 			        const auto texts = (*static_cast<Held *>(held))->Renew(ToString(refresh));
 			        const auto settings = AsSettings(texts);

@@ -115,7 +115,7 @@ std::vector<slate_name> Description::UseViews() const {
 }
 
 shared_ptr<StandardEntry> MakeEntry(ClientContext &context, SlateSchema &schema, const slate_entry &stored) {
-	if (stored.table && !stored.description.size) {
+	if (stored.table && !stored.description.len) {
 		return SlateTable::FromText(context, schema, stored);
 	}
 	auto bytes = ToString(stored.description);

@@ -89,7 +89,7 @@ void SetRules(SlateTransaction &transaction, uint64_t table, const CreateTableIn
 			}
 		}
 	}
-	std::vector<slate_positions> unique_views;
+	std::vector<slate_slice<size_t>> unique_views;
 	for (auto &key : unique) {
 		unique_views.push_back(Slice(key));
 	}
@@ -127,17 +127,17 @@ shared_ptr<SlateTable> SlateTable::FromText(ClientContext &context, SlateSchema 
 	auto &stored = *table.table;
 	CreateTableInfo info(schema, Identifier(ToString(stored.name)));
 	map<idx_t, string> unknown_types;
-	for (idx_t i = 0; i < stored.columns.size; i++) {
+	for (idx_t i = 0; i < stored.columns.len; i++) {
 		auto &column = stored.columns.data[i];
 		LogicalType type;
 		try {
-			type = ParseType(context, ToString(column.type));
+			type = ParseType(context, ToString(column.host_type));
 		} catch (const std::exception &error) {
-			type = WithAlias(LogicalType::BLOB, ToString(column.type));
+			type = WithAlias(LogicalType::BLOB, ToString(column.host_type));
 			unknown_types[i] = ErrorData(error).RawMessage();
 		}
 		ColumnDefinition definition(Identifier(ToString(column.name)), type);
-		if (column.default_value.size) {
+		if (column.default_value.len) {
 			definition.SetDefaultValue(std::move(ParseExpressions(ToString(column.default_value))[0]));
 		}
 		info.columns.AddColumn(std::move(definition));
@@ -146,7 +146,7 @@ shared_ptr<SlateTable> SlateTable::FromText(ClientContext &context, SlateSchema 
 		}
 	}
 	vector<Identifier> key;
-	for (idx_t i = 0; i < stored.key.size; i++) {
+	for (idx_t i = 0; i < stored.key.len; i++) {
 		key.emplace_back(ToString(stored.columns.data[stored.key.data[i]].name));
 	}
 	if (key.size() == 1) {

@@ -18,7 +18,7 @@ void AskOutcomes(DataChunk &arguments, ExpressionState &state, Vector &result) {
 		    string_t outcome;
 		    Call(slate_store_outcome, SlateCatalog::Find(context, database.GetString()).Store(),
 		         Text(token.GetString()), probe, Visit<slate_text>([&](slate_text text) {
-			         outcome = StringVector::AddString(result, text.data, text.size);
+			         outcome = StringVector::AddString(result, ToString(text));
 		         }));
 		    return outcome;
 	    });

@@ -104,7 +104,7 @@ const slate_column &ColumnBuffer::View() {
 	}
 	view = {layout, width, rows, Slice(validity), Slice(offsets), Slice(data), Slice(child_views)};
 	if (!has_nulls) {
-		view.validity.size = 0;
+		view.validity.len = 0;
 	}
 	return view;
 }

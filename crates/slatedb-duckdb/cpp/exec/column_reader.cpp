@@ -15,7 +15,7 @@ void ExpectFit(bool fits, const LogicalType &type) {
 }
 
 bool IsValidRow(const slate_column &column, idx_t row) {
-	return !column.validity.size || (column.validity.data[row / 64] >> (row % 64) & 1);
+	return !column.validity.len || (column.validity.data[row / 64] >> (row % 64) & 1);
 }
 
 void ReadStrings(const slate_column &column, idx_t begin, idx_t count, Vector &target) {
@@ -81,12 +81,12 @@ void ReadColumn(const slate_column &column, idx_t begin, idx_t count, Vector &ta
 		ReadLists(column, begin, count, target);
 	} else {
 		const auto fields = StructVector::GetEntries(target).size();
-		ExpectFit(column.children.size == fields, type);
+		ExpectFit(column.children.len == fields, type);
 		for (idx_t field = 0; field < fields; field++) {
 			ReadColumn(column.children.data[field], begin, count, Field(target, field));
 		}
 	}
-	for (idx_t row = 0; column.validity.size && row < count; row++) {
+	for (idx_t row = 0; column.validity.len && row < count; row++) {
 		if (!IsValidRow(column, begin + row)) {
 			FlatVector::SetNull(target, row, true);
 		}

@@ -102,7 +102,7 @@ void Operate(ClientContext &context, const OperationCall &call, const slate_text
 	     Visit<slate_row>([&](const slate_row &row) {
 		     auto next = row.data;
 		     for (auto &column : chunk.data) {
-			     AppendValue(column, count, TakeValue(column.GetType(), next, row.data + row.size));
+			     AppendValue(column, count, TakeValue(column.GetType(), next, row.data + row.len));
 		     }
 		     if (++count == STANDARD_VECTOR_SIZE) {
 			     flush();
@@ -155,7 +155,7 @@ void RegisterOperations(ExtensionLoader &loader) {
 		     } else {
 			     add({LogicalType::VARCHAR});
 		     }
-		     if (operation.argument == SLATE_OPTIONAL_ARGUMENT) {
+		     if (operation.argument == SLATE_OPTIONAL) {
 			     add({LogicalType::VARCHAR, LogicalType::ANY});
 		     }
 		     loader.RegisterFunction(std::move(overloads));

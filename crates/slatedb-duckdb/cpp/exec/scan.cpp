@@ -208,10 +208,10 @@ void ReadRows(ClientContext &context, const SlateTable &table, const std::vector
 		}
 	};
 	auto &connection = ConnectionState::Get(context);
-	const auto only = row_ids ? slate_row_ids(Slice(*row_ids)) : slate_row_ids {};
+	const auto only = row_ids ? slate_slice<uint64_t>(Slice(*row_ids)) : slate_slice<uint64_t> {};
 	slate_scan *opened = nullptr;
 	size_t parts = 0;
-	connection.CheckRead(Try(slate_scan_open, table.Reader(context), table.id, Slice(positions), true, slate_filters {},
+	connection.CheckRead(Try(slate_scan_open, table.Reader(context), table.id, Slice(positions), true, slate_slice<slate_filter> {},
 	                         row_ids ? &only : nullptr, connection.Probe(), &opened, &parts));
 	const Handle<slate_scan, slate_scan_free> scan(opened);
 	for (size_t part = 0; part < parts; part++) {
