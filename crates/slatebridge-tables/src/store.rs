@@ -240,9 +240,10 @@ impl TableStore {
         self.0.history.held.load(std::sync::atomic::Ordering::Relaxed)
     }
 
-    /// Forgets the oldest cached data, until no more than `bytes` is left.
-    pub fn trim_cache(&self, bytes: usize) {
-        self.0.history.cache.trim(bytes);
+    /// Keeps the cache within `bytes`, or [`Options::cache_bytes`] if that is less, from now on.
+    /// Transactions and merges then hold less too.
+    pub fn limit_cache(&self, bytes: usize) {
+        self.0.history.cache.set_limit(bytes);
     }
 
     /// Waits for the commits in flight, gives the maintenance that is due a few

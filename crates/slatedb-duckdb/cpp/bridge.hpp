@@ -101,6 +101,8 @@ struct Result {
 			return ExceptionType::TRANSACTION;
 		case SLATE_INVALID:
 			return ExceptionType::INVALID_INPUT;
+		case SLATE_OUT_OF_MEMORY:
+			return ExceptionType::OUT_OF_MEMORY;
 		case SLATE_INTERRUPTED:
 			return ExceptionType::INTERRUPT;
 		default:

@@ -14,6 +14,7 @@ DUCKDB_CPP_EXTENSION_ENTRY(slatedb, loader) {
 	slatedb::FileGuard::Register(db);
 	slatedb::RegisterReadWriteHint(db);
 	slatedb::RegisterStorage(db);
+	slatedb::RegisterMemoryLimit(db);
 	slatedb::RegisterVacuum(db);
 	slatedb::RegisterSequenceFunctions(loader);
 	slatedb::RequestLogging::Register(db);

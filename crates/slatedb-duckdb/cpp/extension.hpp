@@ -9,6 +9,7 @@ namespace slatedb {
 
 void RegisterStorage(DatabaseInstance &db);
 void RegisterReadWriteHint(DatabaseInstance &db);
+void RegisterMemoryLimit(DatabaseInstance &db);
 void RegisterVacuum(DatabaseInstance &db);
 void RegisterSequenceFunctions(ExtensionLoader &loader);
 void RegisterOperations(ExtensionLoader &loader);

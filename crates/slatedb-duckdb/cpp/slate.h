@@ -43,6 +43,7 @@ enum slate_status {
     SLATE_CONFLICT,
     SLATE_INVALID,
     SLATE_IO,
+    SLATE_OUT_OF_MEMORY,
     SLATE_INTERRUPTED,
     // A commit may have landed, or may yet.
     SLATE_OUTCOME_UNKNOWN,
@@ -245,6 +246,12 @@ struct slate_rules {
     slate_text description;
 };
 
+struct slate_memory {
+    size_t cached;
+    // By running transactions.
+    size_t held;
+};
+
 // A table function whose first argument names a database.
 struct slate_operation {
     slate_text name;
@@ -272,6 +279,17 @@ using slate_row = slate_slice<slate_cell>;
 struct slate_traffic {
     uint64_t requests;
     uint64_t bytes;
+};
+
+// What holds for every value of a column.
+struct slate_summary {
+    bool has_nulls;
+    // NULL, or two rows between which all lie. Of strings, they need not be valid text.
+    const slate_column *bounds;
+    // NULL, or a length that no string exceeds.
+    const uint32_t *longest;
+    // An estimate.
+    uint64_t distinct;
 };
 
 struct slate_filter {
@@ -410,6 +428,13 @@ slate_status slate_object_put(slate_shared_txn txn,
                               slate_slice<slate_name> uses,
                               slate_error_out failure);
 
+// Has the index, which exists already, speed up lookups by these columns of its table.
+slate_status slate_index_columns(slate_shared_txn txn,
+                                 slate_name index,
+                                 uint64_t table,
+                                 slate_slice<size_t> columns,
+                                 slate_error_out failure);
+
 slate_status slate_object_drop(slate_shared_txn txn, slate_name name, slate_error_out failure);
 
 slate_status slate_sequence_draw(slate_shared_txn txn,
@@ -429,6 +454,12 @@ slate_status slate_locate(slate_text typed,
                           slate_text expanded,
                           slate_visitor<slate_text> out,
                           slate_error_out failure);
+
+// Gives the cache at most `cache_limit` bytes from now on, and tells what the attach then has.
+slate_status slate_store_memory(slate_shared<slate_store> store,
+                                size_t cache_limit,
+                                slate_out<slate_memory> out,
+                                slate_error_out failure);
 
 // Visits each operation.
 slate_status slate_operations(slate_visitor<slate_operation> out, slate_error_out failure);
@@ -503,6 +534,14 @@ slate_status slate_column_extreme(slate_shared_txn txn,
                                   bool greatest,
                                   slate_probe probe,
                                   slate_visitor<slate_column> out,
+                                  slate_error_out failure);
+
+// Reads no rows.
+slate_status slate_column_summary(slate_shared_txn txn,
+                                  uint64_t table,
+                                  size_t column,
+                                  slate_probe probe,
+                                  slate_visitor<slate_summary> out,
                                   slate_error_out failure);
 
 // The scan sees the transaction's writes up to this call. Its rows pass every filter, are among

@@ -29,6 +29,7 @@ pub(crate) enum Status {
     Conflict,
     Invalid,
     Io,
+    OutOfMemory,
     Interrupted,
     /// A commit may have landed, or may yet.
     OutcomeUnknown,
@@ -141,9 +142,9 @@ use crate::{answer::RowView, operate::OperationView};
 use crate::{
     column::ColumnView,
     entries::{EntryView, NameView},
-    rows::RowsView,
+    rows::{RowsView, SummaryView},
 };
-visitable!(Text, EntryView, NameView, ColumnView, RowsView, RowView, OperationView);
+visitable!(Text, EntryView, NameView, ColumnView, RowsView, SummaryView, RowView, OperationView);
 
 #[unsafe(no_mangle)]
 extern "C" fn slate_error_message(failure: Shared<'_, Failure>) -> Text<'_> {

@@ -4,6 +4,7 @@ use slatebridge_ffi::ptr::Slice;
 use slatebridge_tables::{Column, Order, Shape, Values};
 
 use crate::call::{Failure, Result};
+use crate::memory::check_room;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -59,6 +60,12 @@ impl<'a> ColumnView<'a> {
         })
     }
 
+    /// The size of its values.
+    fn size(&self) -> Result<usize> {
+        let children = self.children()?.iter().map(Self::size).sum::<Result<usize>>()?;
+        Ok(self.bytes.get("bytes")?.len() + size_of_val(self.offsets.get("offsets")?) + children)
+    }
+
     pub(crate) fn to_column(&self) -> Result<Column> {
         let offsets = self.offsets.get("offsets")?;
         let bytes = self.bytes.get("bytes")?.to_vec();
@@ -78,7 +85,9 @@ impl<'a> ColumnView<'a> {
 }
 
 pub(crate) fn to_columns(views: &Slice<ColumnView>) -> Result<Vec<Column>> {
-    views.get("columns")?.iter().map(ColumnView::to_column).collect()
+    let views = views.get("columns")?;
+    check_room(views.iter().map(ColumnView::size).sum::<Result<_>>()?)?;
+    views.iter().map(ColumnView::to_column).collect()
 }
 
 fn children_of(column: &Column) -> &[Column] {

@@ -229,6 +229,20 @@ extern "C" fn slate_object_put(
     })
 }
 
+/// Has the index, which exists already, speed up lookups by these columns of its table.
+#[unsafe(no_mangle)]
+extern "C" fn slate_index_columns(
+    txn: Txn,
+    index: NameView,
+    table: u64,
+    columns: Slice<usize>,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, _| {
+        Ok(txn.index_columns(&index.to_name()?, TableId(table), columns.get("columns")?)?)
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn slate_object_drop(txn: Txn, name: NameView, failure: FailureOut) -> Status {
     with_txn(txn, failure, |txn, _| Ok(txn.drop_object(&name.to_name()?)?))

@@ -22,6 +22,7 @@ mod column;
 mod entries;
 mod location;
 mod lookup;
+mod memory;
 mod operate;
 mod operations;
 mod options;

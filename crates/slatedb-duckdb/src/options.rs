@@ -7,7 +7,9 @@ use slatebridge_tables::Options;
 
 /// The settings that `given` asks for. Its names are in lower case.
 pub(crate) fn parse(given: &[(&str, &str)]) -> Result<(Config, Options)> {
-    let (mut config, mut options) = (Config::default(), Options::default());
+    // Without CACHE_SIZE, the cache's only limit is its share of DuckDB's.
+    let mut options = Options { cache_bytes: usize::MAX, ..Options::default() };
+    let mut config = Config::default();
     for &(name, value) in given {
         let refuse = |expected: &str| {
             let name = name.to_uppercase();

@@ -2,7 +2,7 @@
 
 use slatebridge_ffi::ptr::{Out, Owned, Shared, Slice};
 use slatebridge_ffi::{Handle, Probe};
-use slatebridge_tables::{Comparison, Filter, Scan, ScanRequest, TableId, Test};
+use slatebridge_tables::{Comparison, Filter, Scan, ScanRequest, Summary, TableId, Test};
 
 use crate::call::{Failure, FailureOut, Result, Status, Visitor, guard, release, wait};
 use crate::column::{ColumnView, to_columns, with_views};
@@ -141,6 +141,39 @@ extern "C" fn slate_column_extreme(
     with_txn(txn, failure, |txn, runtime| {
         let extreme = wait(runtime, probe, txn.extreme(TableId(table), column, greatest))?;
         with_views(&[&extreme], &mut |views| views.iter().for_each(|view| out.visit(view)));
+        Ok(())
+    })
+}
+
+/// What holds for every value of a column.
+#[repr(C)]
+pub(crate) struct SummaryView<'a> {
+    has_nulls: bool,
+    /// NULL, or two rows between which all lie. Of strings, they need not be valid text.
+    bounds: Option<&'a ColumnView<'a>>,
+    /// NULL, or a length that no string exceeds.
+    longest: Option<&'a u32>,
+    /// An estimate.
+    distinct: u64,
+}
+
+/// Reads no rows.
+#[unsafe(no_mangle)]
+extern "C" fn slate_column_summary(
+    txn: Txn,
+    table: u64,
+    column: usize,
+    probe: Probe,
+    out: Visitor<SummaryView>,
+    failure: FailureOut,
+) -> Status {
+    with_txn(txn, failure, |txn, runtime| {
+        let Summary { has_nulls, bounds, longest, distinct, .. } =
+            wait(runtime, probe, txn.summary(TableId(table), column))?;
+        with_views(&Vec::from_iter(&bounds), &mut |views| {
+            let (bounds, longest) = (views.first(), longest.as_ref());
+            out.visit(&SummaryView { has_nulls, bounds, longest, distinct });
+        });
         Ok(())
     })
 }

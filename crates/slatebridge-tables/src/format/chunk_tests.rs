@@ -48,7 +48,10 @@ fn samples(rows: usize, rng: &mut Rng) -> Vec<((Shape, Column), f64)> {
         (fixed(Float, all().map(|_| (price(rng) as f32).to_le_bytes())), 2.3),
         (fixed(Float, all().map(|n| odd.get(n as usize % 999).unwrap_or(&2.5).to_le_bytes())), 0.2),
         (fixed(Float, all().map(|_| rng.f64().to_le_bytes())), 7.1),
-        (strings(all().map(|_| ["", "AIR", "MAIL", &"long ".repeat(9)][rng.usize(..4)].into())), 0.4),
+        (
+            strings(all().map(|_| ["", "AIR", "MAIL", &"long ".repeat(9)][rng.usize(..4)].into())),
+            0.4,
+        ),
         (strings(all().map(|_| format!("{:032x}", rng.u128(..)))), 17.5),
         ((Shape::Struct(vec![Shape::List(Box::new(item)); 2]), pair), 0.05),
     ]
@@ -79,7 +82,10 @@ fn every_column_comes_back_bit_for_bit_whole_or_in_part() {
                 assert_eq!(*coded.take(None).unwrap(), column);
                 let some = Vec::from_iter((0..rows as u32).filter(|_| rng.bool()));
                 let runs = some.iter().map(|&row| (&column, row as usize..row as usize + 1));
-                assert_eq!(*coded.take(Some(&some)).unwrap(), Column::gather(&shape, runs).unwrap());
+                assert_eq!(
+                    *coded.take(Some(&some)).unwrap(),
+                    Column::gather(&shape, runs).unwrap()
+                );
                 assert!(chunk::decode(&bytes, column.weight() - 1).is_err());
             }
         }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use lru::LruCache;
@@ -42,7 +44,9 @@ impl Blob {
 
 /// Keeps the most recently used blobs within a memory limit.
 pub(crate) struct Cache {
-    limit: usize,
+    /// What it was given, and what it may take of that at present.
+    size: usize,
+    limit: AtomicUsize,
     inner: Mutex<Entries>,
 }
 
@@ -72,20 +76,24 @@ impl Entries {
 impl Cache {
     pub(crate) fn new(limit: usize) -> Self {
         let (blobs, (chunks, replaced)) = (LruCache::unbounded(), Default::default());
-        Self { limit, inner: Mutex::new(Entries { blobs, chunks, bytes: 0, replaced }) }
+        Self {
+            size: limit,
+            limit: limit.into(),
+            inner: Mutex::new(Entries { blobs, chunks, bytes: 0, replaced }),
+        }
     }
 
     pub(crate) fn limit(&self) -> usize {
-        self.limit
+        self.limit.load(Relaxed)
     }
 
     pub(crate) fn bytes(&self) -> usize {
         self.inner.lock().bytes
     }
 
-    /// Forgets the oldest until it has no more than `bytes`.
-    pub(crate) fn trim(&self, bytes: usize) {
-        self.inner.lock().trim(bytes);
+    pub(crate) fn set_limit(&self, bytes: usize) {
+        self.limit.store(bytes.min(self.size), Relaxed);
+        self.inner.lock().trim(self.limit());
     }
 
     pub(crate) fn get(&self, place: Place) -> Option<Blob> {
@@ -99,14 +107,14 @@ impl Cache {
 
     pub(crate) fn insert(&self, place: Place, blob: Blob) {
         let weight = blob.weight();
-        if weight > self.limit {
+        if weight > self.limit() {
             return;
         }
         let mut entries = self.inner.lock();
         let replaced = entries.blobs.put(place, (blob, weight));
         entries.bytes = entries.bytes + weight - replaced.map_or(0, |(_, weight)| weight);
         entries.chunks.extend((place.1 != WHOLE).then_some(place));
-        entries.trim(self.limit);
+        entries.trim(self.limit());
     }
 
     /// Keeps a blob that was seen in passing, unless it is there already.

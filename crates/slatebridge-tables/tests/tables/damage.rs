@@ -11,7 +11,7 @@ async fn varied() -> (Place, Vec<(i64, i64)>) {
     let place = Place::small().await;
     let store = place.open_small(Options::default()).await.0;
     let txn = store.begin().await.unwrap();
-    insert(&txn, &Vec::from_iter((100..600).map(|id| (id, id)))).await.unwrap();
+    insert(&txn, &Vec::from_iter((100..700).map(|id| (id, noise(id))))).await.unwrap();
     txn.commit().await.unwrap();
     for id in 2..12 {
         commit_row(&store, id).await;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use slatebridge::{Config, Database, Store};
 use slatebridge_tables::*;
 
+use crate::large::frugal;
 use crate::rules::{create_child, named};
 use crate::support::*;
 use crate::values::{Value, from_column, to_column};
@@ -45,6 +46,50 @@ fn wide_value() -> Value {
     Value::Scalar(vec![b'w'; 257 << 10])
 }
 
+/// Columns that between them have every encoding, the second with an index.
+fn large_shapes() -> Vec<Shape> {
+    let (float, wide) = (Order::Float, Order::Opaque);
+    let fixed = [(8, float), (16, wide)].map(|(width, order)| Shape::Fixed { width, order });
+    let nested = Shape::List(Box::new(Shape::Struct(vec![Shape::Bytes])));
+    [&[INT, INT][..], &fixed, &[Shape::Bytes, Shape::Bytes, nested]].concat()
+}
+
+fn large_row(id: i64) -> Vec<Value> {
+    let text = |text: String| Value::Scalar(text.into());
+    vec![
+        Value::Scalar(id.to_le_bytes().into()),
+        Value::Scalar((id % 300).to_le_bytes().into()),
+        Value::Scalar(((id % 50) as f64 * 0.01).to_le_bytes().into()),
+        Value::Scalar((i128::from(id % 2) << 100).to_le_bytes().into()),
+        if id % 7 == 0 { Value::Null } else { text(format!("kind {}", id % 3)) },
+        text(format!("row {}", id % 5000)),
+        Value::Nested(vec![Value::Nested(vec![text("x".into())]); id as usize % 2]),
+    ]
+}
+
+/// Writes 50,000 rows in a transaction that stores them early, and then changes two.
+async fn write_large_table(place: &Place) {
+    let store = place.open_with(frugal()).await.unwrap();
+    let (txn, shapes) = (store.begin().await.unwrap(), large_shapes());
+    let columns =
+        shapes.iter().enumerate().map(|(at, shape)| column(&format!("c{at}"), shape.clone()));
+    let id = txn.create_table(table("large", columns.collect(), Vec::new())).unwrap().id;
+    let index = ObjectName { schema: "Other".into(), ..named(ObjectKind::Index, "by_c1") };
+    txn.put_object(index.clone(), "".into(), vec![named(ObjectKind::Table, "large")]).unwrap();
+    txn.index_columns(&index, id, &[1]).unwrap();
+    for ids in [0..45_000, 45_000..50_000] {
+        let rows = Vec::from_iter(ids.map(large_row));
+        let column = |(at, shape)| {
+            to_column(shape, &Vec::from_iter(rows.iter().map(|row: &Vec<_>| &row[at])))
+        };
+        txn.insert(id, shapes.iter().enumerate().map(column).collect()).await.unwrap();
+    }
+    txn.update(id, &[7], vec![(1, ints([8]))]).await.unwrap();
+    txn.delete(id, &[308]).await.unwrap();
+    txn.commit().await.unwrap();
+    store.close().await.unwrap();
+}
+
 fn shapes_table() -> TableDef {
     let column = |(at, (shape, _))| ColumnDef {
         default: Some(format!("default {at}")),
@@ -54,7 +99,7 @@ fn shapes_table() -> TableDef {
     TableDef { schema: "Other".into(), ..table("Shapes", columns, Vec::new()) }
 }
 
-/// Stores a database that has a checkpoint with loose pieces, a directory, an external blob,
+/// Stores a database that has a checkpoint with loose pieces, a directory, packs, an index,
 /// a snapshot, and after the checkpoint a record of every kind.
 #[tokio::test]
 #[ignore = "run once for each new format, to add its fixture"]
@@ -124,6 +169,7 @@ async fn write_the_fixture() {
     txn.insert(id, columns.collect()).await.unwrap();
     txn.commit().await.unwrap();
     store.close().await.unwrap();
+    write_large_table(&place).await;
 }
 
 #[tokio::test]
@@ -147,6 +193,21 @@ async fn the_stored_database_of_format_2_can_be_read_and_written_with_or_without
     assert_eq!((&rules.unique, &rules.description[..]), (&vec![vec![1, 0]], &b"table"[..]));
     assert_eq!(rules.uses, std::slice::from_ref(&numbers.name));
     assert_eq!(rules.foreign_keys[0].table.as_deref(), Some("t"));
+
+    let request =
+        ScanRequest { columns: (0..7).collect(), filters: vec![equals(1, 8)], row_ids: false };
+    let scan = txn.scan(txn.table("main", "large").unwrap().id, request).await.unwrap();
+    let mut found = Vec::new();
+    for part in 0..scan.parts() {
+        let Rows { len, columns, .. } = scan.read(part).await.unwrap();
+        found.extend(
+            (0..len).map(|row| Vec::from_iter(columns.iter().map(|c| from_column(c, row)))),
+        );
+    }
+    let mut expected =
+        Vec::from_iter([7, 8].into_iter().chain((608..50_000).step_by(300)).map(large_row));
+    expected[0][1] = expected[1][1].clone();
+    assert_eq!(found, expected);
 }
 
 pub async fn read_and_write(copy: Place) {

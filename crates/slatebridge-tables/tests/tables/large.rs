@@ -11,13 +11,13 @@ use crate::rules::{create_child, named};
 use crate::support::*;
 
 /// With this cache, a transaction stores its rows from 512 KiB on.
-fn frugal() -> Options {
+pub fn frugal() -> Options {
     Options { cache_bytes: 5 << 20, ..Options::default() }
 }
 
 /// Keys in no order, each once.
 pub fn scattered(numbers: std::ops::Range<i64>) -> Vec<(i64, i64)> {
-    numbers.map(|n| (n.wrapping_mul(0x1E37_79B9_7F4A_7C15), n)).collect()
+    numbers.map(|n| (noise(n), n)).collect()
 }
 
 pub async fn load(txn: &Transaction, rows: &[(i64, i64)]) {
@@ -119,7 +119,10 @@ async fn an_index_of_rows_that_exist_is_built_by_its_commit_and_goes_with_its_ob
     let reader = place.open_with(read_only()).await.unwrap().begin().await.unwrap();
     let (filters, wanted) = (vec![equals(1, all[5].1)], |row: &&(i64, i64)| row.1 == all[5].1);
     let request = ScanRequest { filters: filters.clone(), ..ScanRequest::default() };
-    assert!(reader.scan(t(&reader), request).await.unwrap().parts() <= all.iter().filter(wanted).count());
+    assert!(
+        reader.scan(t(&reader), request).await.unwrap().parts()
+            <= all.iter().filter(wanted).count()
+    );
     let found = select(&reader, filters).await.unwrap();
     assert!(found.iter().map(|(_, row)| row).eq(all.iter().filter(wanted)));
 
@@ -139,7 +142,8 @@ async fn a_large_transaction_holds_little_and_leaves_nothing_if_it_rolls_back() 
         insert(&txn, batch).await.unwrap();
         assert!((1..3 << 20).contains(&store.held_bytes()), "{}", store.held_bytes());
     }
-    let scan = txn.scan(t(&txn), ScanRequest { columns: vec![1], ..Default::default() }).await.unwrap();
+    let scan =
+        txn.scan(t(&txn), ScanRequest { columns: vec![1], ..Default::default() }).await.unwrap();
     assert!(place.list("blobs").await.len() > 8 && stored_rows(&store).await.is_empty());
     drop(txn);
     tokio::task::yield_now().await;
@@ -189,7 +193,10 @@ async fn rows_that_were_stored_early_and_then_swept_cannot_be_committed() {
 async fn a_large_transaction_conflicts_on_a_key_whichever_commits_first() {
     for (large_is_first, shared) in [(true, 5), (false, 5), (true, -5), (false, -5)] {
         let store = Place::with_rows(&[]).await.open_with(frugal()).await.unwrap();
-        let (large, small) = (store.begin().await.unwrap(), inserting(&store, scattered(shared..shared + 1)[0].0).await);
+        let (large, small) = (
+            store.begin().await.unwrap(),
+            inserting(&store, scattered(shared..shared + 1)[0].0).await,
+        );
         load(&large, &scattered(0..150_000)).await;
         let (first, second) = if large_is_first { (large, small) } else { (small, large) };
         first.commit().await.unwrap();
@@ -213,7 +220,10 @@ async fn a_large_transaction_conflicts_with_the_removal_of_a_key_that_it_refers_
     let (large, rival) = (store.begin().await.unwrap(), store.begin().await.unwrap());
     for first in (0..200_000).step_by(10_000) {
         let ids = first..first + 10_000;
-        large.insert(child, vec![ints(ids.clone()), ints(ids.map(|id| 1 + i64::from(id == 3)))]).await.unwrap();
+        large
+            .insert(child, vec![ints(ids.clone()), ints(ids.map(|id| 1 + i64::from(id == 3)))])
+            .await
+            .unwrap();
     }
     delete(&rival, 2).await;
     rival.commit().await.unwrap();
@@ -230,7 +240,11 @@ async fn damage_costs_one_segment_of_a_pack_and_no_row_of_an_index() {
             let (place, name) = (whole.copy(|_| true).await, object.location.as_ref());
             let mut bytes = place.read(name).await;
             let middle = bytes.len() / 2;
-            if cuts { bytes.truncate(middle) } else { bytes[middle] ^= 1 }
+            if cuts {
+                bytes.truncate(middle)
+            } else {
+                bytes[middle] ^= 1
+            }
             place.write(name, bytes).await;
             let store = place.open().await;
             let audit = store.audit().await.unwrap().remove(0);
@@ -264,7 +278,12 @@ async fn check_lookups(txn: &Transaction, model: &BTreeMap<i64, i64>, used: &[i6
     }
 }
 
-async fn change(txn: &Transaction, model: &mut BTreeMap<i64, i64>, used: &mut Vec<i64>, rng: &mut Rng) {
+async fn change(
+    txn: &Transaction,
+    model: &mut BTreeMap<i64, i64>,
+    used: &mut Vec<i64>,
+    rng: &mut Rng,
+) {
     let count = rng.choice([3, 3000, 20_000, 70_000]).unwrap();
     let fresh = Vec::from_iter((0..count).map(|_| (rng.i64(..), rng.i64(0..100))));
     let action = rng.u8(..6);

@@ -146,7 +146,8 @@ pub async fn check(txn: &Transaction, model: &Model) {
             assert_eq!(found.get(0).is_some(), expected.is_some());
             assert!(found.get(0).zip(expected).is_none_or(|(a, b)| compare(shape, a, b).is_eq()));
 
-            let Summary { has_nulls, bounds, longest, .. } = txn.summary(info.id, column).await.unwrap();
+            let Summary { has_nulls, bounds, longest, .. } =
+                txn.summary(info.id, column).await.unwrap();
             for value in table.rows.iter().map(|row| row[column].scalar()) {
                 let Some(value) = value else {
                     assert!(has_nulls);

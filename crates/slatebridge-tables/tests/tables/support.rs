@@ -218,8 +218,15 @@ pub async fn keys(place: &Place, prefix: &[u8]) -> usize {
     count
 }
 
+/// A number that does not compress, and differs for each `n`.
+pub fn noise(n: i64) -> i64 {
+    let mixed = n.wrapping_mul(0x1E37_79B9_7F4A_7C15);
+    (mixed ^ (mixed as u64 >> 29) as i64).wrapping_mul(0x3C79_AC49_2BA7_B653)
+}
+
+/// Too many for the log.
 pub fn many_rows(first: i64) -> Vec<(i64, i64)> {
-    (first..first + 40_000).map(|id| (id, id)).collect()
+    (first..first + 40_000).map(|id| (id, noise(id))).collect()
 }
 
 /// The runtime of a process of its own. Its time is simulated, so waiting costs nothing.

@@ -72,13 +72,12 @@ public:
 				values.Flatten();
 				finish(values.data[0], values.size());
 			}
-			rows.AppendValues(values);
-			rows.AppendRowIds(old.data.back(), old.size());
+			rows.Append(values, old.data.back());
 		});
 	}
 
 	void Store(size_t position) {
-		rows.Update(table, {position});
+		rows.Drain(false, [&] { rows.Update(table, {position}); });
 	}
 
 private:

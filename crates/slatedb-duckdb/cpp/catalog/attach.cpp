@@ -77,7 +77,7 @@ unique_ptr<Catalog> Attach(optional_ptr<StorageExtensionInfo>, ClientContext &co
 	const slate_attach attach {Text(url), options.access_mode == AccessMode::READ_ONLY, threads, Slice(option_list),
 	                           Slice(found_list), Credentials::Lend(credentials), connection.IsDuckLakes(),
 	                           connection.MayCreate(), RequestLogging::IsOn(*context.db), moment ? &at : nullptr};
-	return make_uniq<SlateCatalog>(db, context, info.path, attach);
+	return make_uniq<SlateCatalog>(db, context, info.path, attach, given.count("cache_size") != 0);
 }
 
 } // namespace

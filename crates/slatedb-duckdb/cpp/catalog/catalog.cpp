@@ -22,10 +22,13 @@ auto WarningsTo(DatabaseInstance &db) {
 
 } // namespace
 
-SlateCatalog::SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach)
-    : Catalog(db), path(std::move(path)), is_at_a_version(attach.at), logs_requests(attach.logs_requests) {
+SlateCatalog::SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach,
+                           bool has_cache_size)
+    : Catalog(db), memory(db.GetDatabase(), has_cache_size), path(std::move(path)), is_at_a_version(attach.at),
+      logs_requests(attach.logs_requests) {
 	Call(slate_store_open, &attach, ConnectionState::Get(context).Probe(), &store);
 	const RequestLogging of_the_attach(*this);
+	memory.Renew(store);
 	LookForMacrosOrTypes();
 }
 

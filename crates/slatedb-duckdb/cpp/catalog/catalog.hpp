@@ -1,7 +1,7 @@
 // One attached table store.
 #pragma once
 
-#include "bridge.hpp"
+#include "catalog/memory.hpp"
 
 #include "duckdb/catalog/catalog.hpp"
 
@@ -17,7 +17,8 @@ public:
 	//! A lake's own name stands for the catalog that DuckLake attached for it.
 	static SlateCatalog &Find(ClientContext &context, const string &name);
 
-	SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach);
+	SlateCatalog(AttachedDatabase &db, ClientContext &context, string path, const slate_attach &attach,
+	             bool has_cache_size);
 	//! DuckDB destroys a detached catalog when its last transaction has ended, so this is where the store is closed.
 	~SlateCatalog() override;
 
@@ -82,6 +83,8 @@ public:
 	unique_ptr<LogicalOperator> BindAlterAddIndex(Binder &, TableCatalogEntry &, unique_ptr<LogicalOperator>,
 	                                              unique_ptr<CreateIndexInfo>,
 	                                              unique_ptr<AlterTableInfo> alter) override;
+
+	MemoryShare memory;
 
 private:
 	friend class RequestLogging;

@@ -55,6 +55,22 @@ unique_ptr<LogicalOperator> SlateCatalog::BindAlterAddIndex(Binder &, TableCatal
 	return PlanAlter(std::move(alter));
 }
 
+void SlateIndex::SpeedUpLookups(ClientContext &context, const SlateTable &indexed) const {
+	const auto is_column = [](auto &key) { return key->GetExpressionClass() == ExpressionClass::COLUMN_REF; };
+	std::vector<size_t> positions;
+	for (const auto id : column_ids) {
+		auto &column = indexed.GetColumn(LogicalIndex(id));
+		if (column.Generated() || !ComparesAsStored(column.Type())) {
+			return;
+		}
+		positions.push_back(column.Physical().index);
+	}
+	if (std::all_of(parsed_expressions.begin(), parsed_expressions.end(), is_column)) {
+		const slate_name stored {Text(Spelling(schema.name)), SLATE_INDEX, Text(Spelling(name))};
+		Call(slate_index_columns, indexed.Reader(context), stored, indexed.id, Slice(positions));
+	}
+}
+
 void SlateTable::ForEachIndex(ClientContext &context, const std::function<void(SlateIndex &)> &callback) const {
 	schema.Scan(context, CatalogType::INDEX_ENTRY, [&](CatalogEntry &entry) {
 		if (StringUtil::CIEquals(Spelling(entry.Cast<SlateIndex>().GetTableName()), Spelling(name))) {

@@ -1,4 +1,5 @@
-// An index is a definition, and if it is unique, a key of its table. Nothing is stored for lookups.
+// An index is a definition, and if it is unique, a key of its table. The store indexes every key, and the columns
+// of any other index that is not on an expression.
 #pragma once
 
 #include "catalog/schema.hpp"
@@ -18,6 +19,7 @@ public:
 	Identifier GetTableName() const override {
 		return table;
 	}
+	void SpeedUpLookups(ClientContext &context, const SlateTable &indexed) const;
 
 private:
 	const Identifier table;

@@ -236,6 +236,8 @@ void SlateSchema::Alter(CatalogTransaction transaction, AlterInfo &info) {
 		auto index = CreateObject(context, *add->index, NameOf(add->index->Cast<CreateIndexInfo>()));
 		if (index && index->Cast<SlateIndex>().IsUnique()) {
 			FindTable(context, NameOf(info))->Redefine(context, *entry.GetInfo());
+		} else if (index) {
+			index->Cast<SlateIndex>().SpeedUpLookups(context, *table);
 		}
 		return;
 	}

@@ -24,6 +24,13 @@ idx_t SlateTable::RowCount(ClientContext &context) const {
 	return rows;
 }
 
+bool SlateTable::RefersToItself() const {
+	return std::any_of(constraints.begin(), constraints.end(), [](const unique_ptr<Constraint> &constraint) {
+		return constraint->type == ConstraintType::FOREIGN_KEY &&
+		       constraint->Cast<ForeignKeyConstraint>().info.type == ForeignKeyType::FK_TYPE_SELF_REFERENCE_TABLE;
+	});
+}
+
 TableFunction SlateTable::GetScanFunction(ClientContext &context, unique_ptr<FunctionData> &bind_data) {
 	SlateTransaction::Get(context, catalog).NoteScan(*this);
 	bind_data = make_uniq<ScanTarget>(*this);

@@ -26,6 +26,8 @@ public:
 	const slate_txn *Reader(ClientContext &context) const;
 	//! Exact, and known without I/O.
 	idx_t RowCount(ClientContext &context) const;
+	//! Whether it has a foreign key to its own rows.
+	bool RefersToItself() const;
 	void ForEachIndex(ClientContext &context, const std::function<void(SlateIndex &)> &callback) const;
 	//! Throws if this process cannot tell the type of that column, or with none given, of any.
 	void CheckKnownTypes(optional_idx column = optional_idx()) const;

@@ -19,6 +19,20 @@ SlateTransaction::SlateTransaction(TransactionManager &manager, ClientContext &c
 	catalog.LookForMacrosOrTypes();
 }
 
+SlateTransaction::~SlateTransaction() {
+	past.clear();
+	txn.reset();
+	try {
+		catalog.memory.Renew(catalog.Store());
+	} catch (...) { // NOLINT: it may have committed, so nothing can fail now
+	}
+}
+
+void SlateTransaction::CheckWrite(const Result &result) {
+	connection.CheckWrite(result);
+	catalog.memory.Settle(catalog.Store(), true);
+}
+
 SlateTransaction &SlateTransaction::Get(ClientContext &context, Catalog &catalog) {
 	return Transaction::Get(context, catalog).Cast<SlateTransaction>();
 }

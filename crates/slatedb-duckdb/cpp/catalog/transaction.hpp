@@ -14,11 +14,14 @@ namespace slatedb {
 class SlateTransaction : public Transaction {
 public:
 	SlateTransaction(TransactionManager &manager, ClientContext &context, SlateCatalog &catalog);
+	~SlateTransaction() override;
 	static SlateTransaction &Get(ClientContext &context, Catalog &catalog);
 
 	const slate_txn *Raw() const {
 		return txn.get();
 	}
+	//! Throws if a write failed, or if what it holds does not fit memory_limit.
+	void CheckWrite(const Result &result);
 	optional_ptr<SlateSchema> FindSchema(const string &name);
 	//! Visits the entry called `name`, or with null all. An entry lasts as long as this transaction.
 	void FindEntries(ClientContext &context, const string &schema, slate_kind kind, const slate_text *name,

@@ -141,6 +141,11 @@ inline Vector &Field(Vector &structs, idx_t field) {
 
 using BoundScanFunction = TableFunction;
 
+inline void SetStringBounds(BaseStatistics &statistics, const string_t &min, const string_t &max) {
+	StringStats::SetMin(statistics, min);
+	StringStats::SetMax(statistics, max);
+}
+
 struct ExactRowGroup : public PartitionRowGroup {
 	bool MinMaxIsExact(const BaseStatistics &, const StorageIndex &) override {
 		return true;

@@ -156,6 +156,11 @@ inline Vector &Field(Vector &structs, idx_t field) {
 
 using BoundScanFunction = BoundTableFunction;
 
+inline void SetStringBounds(BaseStatistics &statistics, const string_t &min, const string_t &max) {
+	StringStats::SetMin(statistics, min, StringStatsType::TRUNCATED_STATS);
+	StringStats::SetMax(statistics, max, StringStatsType::TRUNCATED_STATS);
+}
+
 struct ExactRowGroup : public PartitionRowGroup {
 	bool MinMaxIsExact(const StorageIndex &) override {
 		return true;

@@ -20,18 +20,18 @@ ColumnBuffer::ColumnBuffer(const LogicalType &type, const vector<Value> &values)
 	for (auto &value : values) {
 		Vector constant(value.type(), 1);
 		Repeat(constant, value, 1);
-		Append(constant, 1);
+		RecursiveUnifiedVectorFormat source;
+		Prepare(constant, 1, source);
+		Append(source, 0, 1);
 	}
 }
 
-void ColumnBuffer::Append(Vector &values, idx_t count) {
+void ColumnBuffer::Prepare(Vector &values, idx_t count, RecursiveUnifiedVectorFormat &source) {
 	// A nested vector that is constant or sliced would leave its children out of step with it.
-	if (!children.empty()) {
+	if (const auto layout = LayoutOf(values.GetType()); layout == SLATE_LIST || layout == SLATE_STRUCT) {
 		Flatten(values, count);
 	}
-	RecursiveUnifiedVectorFormat source;
 	Unify(values, count, source);
-	Append(source, 0, count);
 }
 
 void ColumnBuffer::Append(const RecursiveUnifiedVectorFormat &source, idx_t begin, idx_t count) {
@@ -92,7 +92,7 @@ void ColumnBuffer::AppendValidity(bool valid) {
 
 void ColumnBuffer::AppendOffset(idx_t end) {
 	if (end > NumericLimits<uint32_t>::Maximum()) {
-		throw InvalidInputException("A SlateDB transaction holds at most 1000 MiB");
+		throw InvalidInputException("One write to a SlateDB table may hold at most 1000 MiB");
 	}
 	offsets.push_back(uint32_t(end));
 }

@@ -13,13 +13,13 @@ public:
 	explicit ColumnBuffer(const LogicalType &type);
 	ColumnBuffer(const LogicalType &type, const vector<Value> &values);
 
-	void Append(Vector &values, idx_t count);
+	static void Prepare(Vector &values, idx_t count, RecursiveUnifiedVectorFormat &source);
+	void Append(const RecursiveUnifiedVectorFormat &source, idx_t begin, idx_t count);
 	//! Valid until the next call on this buffer.
 	const slate_column &View();
 	idx_t Bytes() const;
 
 private:
-	void Append(const RecursiveUnifiedVectorFormat &source, idx_t begin, idx_t count);
 	void AppendNull();
 	void AppendValidity(bool valid);
 	void AppendOffset(idx_t end);

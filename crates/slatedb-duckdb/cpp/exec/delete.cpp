@@ -22,19 +22,20 @@ public:
 	}
 
 	void Take(ClientContext &, PendingRows &pending, DataChunk &chunk) const override {
-		pending.AppendRowIds(chunk.data[row_id_index], chunk.size());
+		pending.Append(chunk, chunk.data[row_id_index]);
 	}
 
 private:
 	void Apply(ClientContext &context, PendingRows &pending) const override {
-		if (pending.row_ids.empty()) {
-			return;
-		}
-		if (returning) {
-			ReturnStored(context, pending, table);
-		}
-		Call(slate_delete, pending.transaction.Raw(), table.id, Slice(pending.row_ids),
-		     pending.transaction.connection.Probe(), &pending.changed);
+		pending.Drain(table.RefersToItself(), [&] {
+			if (returning) {
+				ReturnStored(context, pending, table);
+			}
+			uint64_t count = 0;
+			Call(slate_delete, pending.transaction.Raw(), table.id, Slice(pending.row_ids),
+			     pending.transaction.connection.Probe(), &count);
+			pending.changed += count;
+		});
 	}
 
 	SlateTable &table;

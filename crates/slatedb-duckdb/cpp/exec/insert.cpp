@@ -27,7 +27,7 @@ public:
 	unique_ptr<GlobalSinkState> GetGlobalSinkState(ClientContext &context) const override {
 		auto state = make_uniq<State>(context, schema.catalog, row_types);
 		const auto existing = schema.FindTable(context, name);
-		state->reads_target = existing && state->transaction.MayScan(*existing);
+		state->waits = existing && (state->transaction.MayScan(*existing) || existing->RefersToItself());
 		if (create) {
 			TableDefinition(context, create->Base()); // refuses a type before the query has run
 		} else {
@@ -37,40 +37,43 @@ public:
 	}
 
 	void Take(ClientContext &context, PendingRows &pending, DataChunk &chunk) const override {
-		static constexpr idx_t ROWS_AT_ONCE = 65536;
 		auto &state = pending.Cast<State>();
 		checks.Verify(context, chunk);
-		state.AppendValues(chunk);
 		if (returning) {
 			Return(context, state, chunk);
 		}
-		// Handing rows over early spares a bulk load a second copy of itself.
-		if (!state.reads_target && state.value_rows >= ROWS_AT_ONCE) {
-			Apply(context, state);
-		}
+		const PendingRows::Handover early = [&] { Insert(context, state); };
+		state.Append(chunk, nullptr, state.waits ? nullptr : early);
 	}
 
 private:
 	struct State : public PendingRows {
 		using PendingRows::PendingRows;
 		optional_ptr<SlateTable> table;
-		bool reads_target = false;
+		//! Its rows are inserted only at its end, since it may be reading the table, or they may refer to each other.
+		bool waits = false;
 	};
 
 	void Apply(ClientContext &context, PendingRows &pending) const override {
 		auto &state = pending.Cast<State>();
+		Target(context, state);
+		state.Drain(state.waits && state.table->RefersToItself(), [&] { Insert(context, state); });
+	}
+
+	SlateTable &Target(ClientContext &context, State &state) const {
 		if (!state.table) {
 			state.table = schema.CreateTable(schema.GetCatalogTransaction(context), *create)->Cast<SlateTable>();
 		}
-		if (state.value_rows == 0) {
-			return;
-		}
-		auto &connection = state.transaction.connection;
+		return *state.table;
+	}
+
+	void Insert(ClientContext &context, State &state) const {
+		auto &transaction = state.transaction;
+		const auto table = Target(context, state).id;
 		const auto columns = state.Columns();
-		connection.CheckWrite(
-		    Try(slate_insert, state.transaction.Raw(), state.table->id, Slice(columns), connection.Probe()));
-		state.changed += state.value_rows;
-		state.ClearValues();
+		transaction.CheckWrite(
+		    Try(slate_insert, transaction.Raw(), table, Slice(columns), transaction.connection.Probe()));
+		state.changed += state.rows;
 	}
 
 	SlateSchema &schema;

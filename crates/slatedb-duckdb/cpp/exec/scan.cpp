@@ -121,6 +121,7 @@ struct ThreadScan : public LocalTableFunctionState {
 				const RequestLogging logging(shared.catalog);
 				shared.connection.CheckRead(Try(slate_scan_read, shared.scan.get(), part, shared.connection.Probe(),
 				                                Visit<slate_rows>([&](const slate_rows &rows) { Queue(rows); })));
+				shared.catalog.memory.Settle(shared.catalog.Store(), false);
 			} else {
 				const auto left = shared.counted_rows - part * STANDARD_VECTOR_SIZE;
 				Queue({MinValue<idx_t>(left, STANDARD_VECTOR_SIZE), {}, {}});

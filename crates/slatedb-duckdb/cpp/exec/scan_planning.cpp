@@ -54,6 +54,49 @@ struct Extremes : public ExactRowGroup {
 	SlateTable &table;
 };
 
+BaseStatistics StatisticsOf(const LogicalType &type, const slate_summary &summary) {
+	auto statistics = BaseStatistics::CreateUnknown(type);
+	statistics.SetDistinctCount(summary.distinct);
+	if (!summary.has_nulls) {
+		statistics.Set(StatsInfo::CANNOT_HAVE_NULL_VALUES);
+	}
+	// DuckDB takes equal bounds for a constant, which -0 and 0 are not.
+	if (!summary.bounds || !ComparesAsStored(type) || LayoutOf(type) == SLATE_FLOAT) {
+		return statistics;
+	}
+	Vector bounds(type, 2);
+	ReadColumn(*summary.bounds, 0, 2, bounds);
+	if (statistics.GetStatsType() == StatisticsType::NUMERIC_STATS) {
+		NumericStats::SetMin(statistics, bounds.GetValue(0));
+		NumericStats::SetMax(statistics, bounds.GetValue(1));
+	} else if (statistics.GetStatsType() == StatisticsType::STRING_STATS && summary.longest) {
+		const auto texts = FlatVector::GetData<string_t>(bounds);
+		SetStringBounds(statistics, texts[0], texts[1]);
+		StringStats::SetMaxStringLength(statistics, *summary.longest);
+	}
+	return statistics;
+}
+
+//! They let DuckDB order joins and narrow keys. For a small table, asking would cost more than that saves.
+unique_ptr<BaseStatistics> ColumnStatistics(ClientContext &context, const FunctionData *bind_data, column_t index) {
+	static constexpr idx_t FEWEST_ROWS = 8192;
+	auto &table = TableOf(bind_data);
+	if (IsVirtualColumn(index) || !table.unknown_types.empty() || table.RowCount(context) < FEWEST_ROWS) {
+		return nullptr;
+	}
+	auto &column = table.GetColumn(LogicalIndex(index));
+	if (column.Generated() || column.Type().IsNested()) {
+		return nullptr;
+	}
+	unique_ptr<BaseStatistics> statistics;
+	auto &connection = ConnectionState::Get(context);
+	connection.CheckRead(Try(slate_column_summary, table.Reader(context), table.id, column.Physical().index,
+	                         connection.Probe(), Visit<slate_summary>([&](const slate_summary &summary) {
+		                         statistics = StatisticsOf(column.Type(), summary).ToUnique();
+	                         })));
+	return statistics;
+}
+
 vector<PartitionStatistics> WholeTableStatistics(ClientContext &context, GetPartitionStatsInput &input) {
 	auto &table = TableOf(input.bind_data);
 	PartitionStatistics whole;
@@ -116,6 +159,7 @@ void DescribeScan(TableFunction &function) {
 		}
 		return lines;
 	};
+	function.statistics = ColumnStatistics;
 	function.get_partition_stats = WholeTableStatistics;
 	function.serialize = SerializeTarget;
 	function.deserialize = DeserializeTarget;

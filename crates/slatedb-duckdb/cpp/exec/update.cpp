@@ -4,6 +4,7 @@
 #include "duckdb/execution/expression_executor.hpp"
 #include "duckdb/planner/expression/bound_cast_expression.hpp"
 #include "duckdb/planner/operator/logical_update.hpp"
+#include "duckdb/storage/table_storage_info.hpp"
 
 namespace slatedb {
 namespace {
@@ -33,8 +34,7 @@ public:
 		rows.Initialize(context, value_types);
 		state.executor.Execute(chunk, rows);
 		checks.Verify(context, rows, positions);
-		state.AppendValues(rows);
-		state.AppendRowIds(chunk.data.back(), chunk.size());
+		state.Append(rows, chunk.data.back());
 	}
 
 private:
@@ -46,10 +46,21 @@ private:
 	};
 
 	void Apply(ClientContext &context, PendingRows &pending) const override {
-		pending.Update(table, positions);
-		if (returning) {
-			ReturnStored(context, pending, table);
-		}
+		// Keys need hold only after the whole statement.
+		pending.Drain(pending.HasSeveralBatches() && SetsKey(context), [&] {
+			pending.Update(table, positions);
+			if (returning) {
+				ReturnStored(context, pending, table);
+			}
+		});
+	}
+
+	bool SetsKey(ClientContext &context) const {
+		const auto keys = table.GetStorageInfo(context).index_info;
+		return std::any_of(keys.begin(), keys.end(), [&](const IndexInfo &key) {
+			const auto has = [&](size_t position) { return key.column_set.count(position) != 0; };
+			return (key.is_unique || table.RefersToItself()) && std::any_of(positions.begin(), positions.end(), has);
+		});
 	}
 
 	SlateTable &table;

@@ -13,53 +13,6 @@ struct ReturnedRowsScan : public GlobalSourceState {
 
 } // namespace
 
-PendingRows::PendingRows(ClientContext &context, Catalog &catalog, vector<LogicalType> types)
-    : transaction(SlateTransaction::Get(context, catalog)), types(std::move(types)) {
-	ClearValues();
-}
-
-void PendingRows::AppendValues(DataChunk &chunk) {
-	// The transaction would refuse them anyway, but only when all had been gathered.
-	static constexpr idx_t MOST_BYTES = idx_t(1000) << 20;
-	idx_t bytes = 0;
-	for (idx_t i = 0; i < values.size(); i++) {
-		values[i].Append(chunk.data[i], chunk.size());
-		bytes += values[i].Bytes();
-	}
-	value_rows += chunk.size();
-	if (bytes > MOST_BYTES) {
-		throw InvalidInputException("A SlateDB transaction holds at most 1000 MiB");
-	}
-}
-
-void PendingRows::AppendRowIds(Vector &ids, idx_t count) {
-	Flatten(ids, count);
-	const auto first = FlatVector::GetData<row_t>(ids);
-	row_ids.insert(row_ids.end(), first, first + count);
-}
-
-std::vector<slate_column> PendingRows::Columns() {
-	std::vector<slate_column> columns;
-	for (auto &column : values) {
-		columns.push_back(column.View());
-	}
-	return columns;
-}
-
-void PendingRows::ClearValues() {
-	values = std::vector<ColumnBuffer>(types.begin(), types.end());
-	value_rows = 0;
-}
-
-void PendingRows::Update(const SlateTable &table, const std::vector<size_t> &positions) {
-	if (!row_ids.empty()) {
-		const auto columns = Columns();
-		transaction.connection.CheckWrite(Try(slate_update, transaction.Raw(), table.id, Slice(row_ids),
-		                                      Slice(positions), Slice(columns), transaction.connection.Probe(),
-		                                      &changed));
-	}
-}
-
 SlateWrite::SlateWrite(PhysicalPlan &plan, vector<LogicalType> output, idx_t cardinality, bool returning)
     : PhysicalOperator(plan, PhysicalOperatorType::EXTENSION, std::move(output), cardinality), returning(returning) {
 }

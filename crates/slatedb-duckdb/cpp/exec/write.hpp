@@ -1,41 +1,13 @@
 // What INSERT, UPDATE, DELETE and MERGE have in common.
 #pragma once
 
-#include "catalog/table.hpp"
-#include "catalog/transaction.hpp"
+#include "exec/pending_rows.hpp"
 #include "exec/row_checks.hpp"
 
-#include "duckdb/common/types/column/column_data_collection.hpp"
 #include "duckdb/execution/physical_operator.hpp"
 #include "duckdb/execution/physical_plan_generator.hpp"
 
 namespace slatedb {
-
-//! The rows that one statement has gathered and not yet handed to its transaction.
-class PendingRows : public GlobalSinkState {
-public:
-	PendingRows(ClientContext &context, Catalog &catalog, vector<LogicalType> types);
-
-	void AppendValues(DataChunk &chunk);
-	void AppendRowIds(Vector &ids, idx_t count);
-	//! Valid until the values change.
-	std::vector<slate_column> Columns();
-	void ClearValues();
-	//! Gives the values to these columns of the rows, and counts them in `changed`.
-	void Update(const SlateTable &table, const std::vector<size_t> &positions);
-
-	SlateTransaction &transaction;
-	idx_t value_rows = 0;
-	std::vector<uint64_t> row_ids;
-
-	uint64_t changed = 0;
-	//! For RETURNING.
-	unique_ptr<ColumnDataCollection> returned;
-
-private:
-	const vector<LogicalType> types;
-	std::vector<ColumnBuffer> values;
-};
 
 //! What a write is planned for, alone or as a clause of a MERGE.
 struct WriteTarget {
