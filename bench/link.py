@@ -15,6 +15,8 @@ class Exchange:
     began: float
     line: str
     ended: float | None = None
+    # The bytes of the answer, with its headers.
+    received: int = 0
 
 
 def longest_chain(exchanges: list[Exchange]) -> int:
@@ -80,6 +82,7 @@ class _Server(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if self.client.exchange:
             self.client.exchange.ended = time.monotonic()
+            self.client.exchange.received += len(data)
         if not self.client.transport.is_closing():
             self.client.transport.write(data)
 

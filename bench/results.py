@@ -9,7 +9,8 @@ from xml.sax.saxutils import escape
 
 from worker import Side
 
-UNITS = {"ms": "ms", "us": "µs", "rate": "/s", "ns": "ns a row"}
+SPEEDS = {"ms": "ms", "us": "µs", "rate": "/s", "ns": "ns a row"}
+UNITS = SPEEDS | {"MB": "MB", "MiB": "MiB", "trips": "round trips"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,9 @@ class Figure:
         text = f"{number(self.median)} {UNITS[unit]}"
         if self.p99:
             text += f" (p99 {number(self.p99)}{' ms' * (unit == 'rate')})"
-        return text + (f", {number(self.requests)} req" if self.requests is not None else "") + f", {self.peak_mib} MiB"
+        if self.requests is not None:
+            text += f", {number(self.requests)} req"
+        return text + (f", {self.peak_mib} MiB" if self.peak_mib else "")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class Result:
     # The least ratio of a rate, or the greatest of a time.
     target: float | None
     note: str
+    # A target that holds whatever the peer does: the greatest figure of our own.
+    limit: float | None = None
 
     @property
     def advantage(self) -> float:
@@ -56,6 +61,8 @@ class Result:
         if self.target:
             met = self.ratio >= self.target if self.unit == "rate" else self.ratio <= self.target
             verdict = f"{'≥' if self.unit == 'rate' else '≤'} {self.target:g}{'' if met else ', **missed**'}"
+        elif self.limit:
+            verdict = f"≤ {self.limit:g} {UNITS[self.unit]}{'' if self.ours.median <= self.limit else ', **missed**'}"
         cells = [self.work, self.store, self.ours.cells(self.unit), self.peer.name, self.peer.cells(self.unit)]
         return f"| {' | '.join([*cells, f'{self.ratio:.2f}', verdict, self.note])} |"
 
@@ -68,15 +75,22 @@ def number(value: float) -> str:
 
 
 def compare(
-    work: str, store: str, unit: str, ours: Side, peer: Side, target: float | None = None, note: str = ""
+    work: str,
+    store: str,
+    unit: str,
+    ours: Side,
+    peer: Side,
+    target: float | None = None,
+    note: str = "",
+    limit: float | None = None,
 ) -> Result:
     mine, theirs = Figure.of(ours, unit), Figure.of(peer, unit)
-    return Result(work, store, unit, mine, theirs, mine.median / theirs.median, target, note)
+    return Result(work, store, unit, mine, theirs, mine.median / theirs.median, target, note, limit)
 
 
 def chart(results: list[Result]) -> str:
-    """A bar for each target: our speed over the peer's, on a scale of powers of two."""
-    rows = [each for each in results if each.target]
+    """A bar for each target of speed: our speed over the peer's, on a scale of powers of two."""
+    rows = [each for each in results if each.target and each.unit in SPEEDS]
     axis, step, height = 590, 40, 62 + 22 * len(rows)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 900 {height}" font-family="sans-serif" font-size="13">',

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,7 +106,7 @@ class Worker:
             raise SystemExit(f"{self.process.args!r} failed")
 
 
-def take_turns(rounds: int, contenders: dict[str, Callable[[], Samples]]) -> dict[str, Side]:
+def take_turns(rounds: int, contenders: Mapping[str, Callable[[], Samples]]) -> dict[str, Side]:
     """Runs a round of each in turn, so that all meet the same noise. The order is reversed every time."""
     sides = {name: Side(name) for name in contenders}
     for number in range(rounds):
