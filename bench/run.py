@@ -5,6 +5,7 @@ from pathlib import Path
 
 import ducklake
 import key_value
+import tables
 from results import HEAD, save
 from worker import stores
 
@@ -13,6 +14,7 @@ BENCHMARKS = {
     for work in (
         *(key_value.commit, key_value.writers, key_value.cached, key_value.cold_scan, key_value.thread_pool),
         *(ducklake.peers, ducklake.distant, ducklake.large, ducklake.cold_attach, ducklake.bulk),
+        *tables.BENCHMARKS,
     )
 }
 
