@@ -100,11 +100,8 @@ def fill_tpch(ours: Database, file: Database, scale: float) -> dict[int, str]:
     with file.opened() as shell:
         shell(f"{LOAD_TPCH}; CALL dbgen(sf = {scale})")
         queries = dict(shell("SELECT query_nr, query FROM tpch_queries()"))
-        tables = shell("SHOW TABLES")
     with ours.opened() as shell:
-        shell(f"ATTACH {quoted(file.path)} AS tpch (READ_ONLY); COPY FROM DATABASE tpch TO db (SCHEMA)")
-        for (table,) in tables:
-            shell(f"INSERT INTO {table} FROM tpch.{table}")
+        shell(f"ATTACH {quoted(file.path)} AS tpch (READ_ONLY); COPY FROM DATABASE tpch TO db")
     return queries
 
 

@@ -162,7 +162,7 @@ async fn a_failure_to_store_rows_early_is_reported_and_loses_none() {
     let place = Place::with_rows(&[]).await;
     let (store, faults) = place.open_watched(frugal()).await;
     let (txn, all, mut failures) = (store.begin().await.unwrap(), many_ascending(), 0);
-    faults.inject_times(2, Fault::LandAndVanish, writes_blob);
+    faults.inject_times(2, Fault::Panic, writes_blob);
     for batch in all.chunks(10_000) {
         while insert(&txn, batch).await.is_err() {
             failures += 1;

@@ -172,7 +172,7 @@ fn a_fold_that_is_killed_at_any_write_loses_nothing() {
             bump(&store, 1).await;
             store.fold().await.unwrap();
             let rows = stored_rows(&place.copy(|name| name != "snapshot").await.open().await).await;
-            assert_eq!((rows[0], rows.len()), ((1, 5), 40_000));
+            assert_eq!((rows[0], rows.len()), ((1, noise(1) + 4), 40_000));
         });
         if finished {
             assert!(writes > 5);
