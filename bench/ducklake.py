@@ -170,5 +170,5 @@ def bulk(on: Stores) -> Iterator[Result]:
                     side.add({"ns": [timed(shell, sql, wanted) * 1e6 / rows]})
                     side.note_memory(shell.process.pid)
                     shell.quit()
-    yield compare("Load of 10,000,000 rows", "files", "ns", loads[0], loads[1], note="one transaction, held in memory")
+    yield compare("Load of 10,000,000 rows", "files", "ns", loads[0], loads[1], note="one transaction")
     yield compare("Scan of 10,000,000 rows", "files", "ns", scans[0], scans[1], note="with a cache of 16 MiB")

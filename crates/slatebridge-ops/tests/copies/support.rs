@@ -1,6 +1,7 @@
 //! A database of either kind that holds the numbers from 0 up, one from each commit.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -161,7 +162,9 @@ impl Writer {
     }
 
     pub async fn add(&self, number: u64, padding: usize) -> Result<()> {
-        let bytes = [&number.to_be_bytes()[..], &vec![7; padding]].concat();
+        // The padding must not compress, or a large row would need no object of its own.
+        let noise = |at: usize| BuildHasherDefault::<DefaultHasher>::new().hash_one(at) as u8;
+        let bytes = Vec::from_iter(number.to_be_bytes().into_iter().chain((0..padding).map(noise)));
         match self {
             Self::Keys(db) => {
                 let txn = db.begin()?;

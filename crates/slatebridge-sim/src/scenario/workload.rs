@@ -39,6 +39,12 @@ fn table(txn: &Transaction, name: &str) -> Option<TableId> {
     txn.table("main", name).map(|table| table.id)
 }
 
+/// Bytes that do not compress, so that a large row needs an object of its own.
+fn noise(commit: u64, len: usize) -> Vec<u8> {
+    let mut rng = fastrand::Rng::with_seed(commit);
+    (0..len).map(|_| rng.u8(..)).collect()
+}
+
 fn number(value: u64) -> Column {
     must(Column::new(1, None, Values::Fixed { width: 8, bytes: value.to_le_bytes().into() }))
 }
@@ -74,7 +80,7 @@ pub async fn read(txn: &Transaction, intents: &parking_lot::Mutex<Intents>) -> R
         let commit = as_number(commit);
         let intent =
             intents.0.get(&commit).unwrap_or_else(|| fail(format_args!("no one sent {commit}")));
-        require!(*padding == vec![commit as u8; intent.padding], "the row of {commit} has changed");
+        require!(*padding == noise(commit, intent.padding), "the row of {commit} has changed");
         if let Some((key, is_present)) = intent.key {
             let last_write = last_writes.insert(key, journal.len());
             let was_seen = last_write.is_none_or(|at| at < intent.base);
@@ -128,8 +134,7 @@ pub async fn write(
         Intent { base: seen.journal.len(), key: key.map(|key| (key, is_present)), padding };
     intents.lock().0.insert(commit, intent);
 
-    let text =
-        Values::Bytes { offsets: vec![0, padding as u32], bytes: vec![commit as u8; padding] };
+    let text = Values::Bytes { offsets: vec![0, padding as u32], bytes: noise(commit, padding) };
     txn.insert(journal, vec![number(commit), Column::new(1, None, text)?]).await?;
     match (key, row) {
         (Some(key), None) => txn.insert(keys, vec![number(key), number(commit)]).await?,

@@ -132,11 +132,8 @@ impl Layout {
         }
         for &position in primary_key {
             let column = self.column(position)?;
-            if column.shape.is_nested() || !column.not_null {
-                return Err(Error::invalid(format!(
-                    "key column \"{}\" can be neither nested nor nullable",
-                    column.name
-                )));
+            if !column.not_null {
+                return Err(Error::invalid(format!("key column \"{}\" is nullable", column.name)));
             }
         }
         self.check_rules()

@@ -1,7 +1,6 @@
 //! Reading every table to its last row, and listing the objects that the store needs.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
@@ -13,6 +12,7 @@ use crate::catalog::record::{Garbage, Record};
 use crate::catalog::table::{Table, TableId};
 use crate::format::BlobId;
 use crate::frame::Frame;
+use crate::keys::Repeats;
 use crate::rowset::RowSet;
 use crate::scan::TableVersion;
 use crate::scan::loaded::Loaded;
@@ -23,8 +23,6 @@ const PARALLEL_READS: usize = 16;
 const PARALLEL_PACKS: usize = 4;
 /// Tables of up to this many rows are read side by side.
 const SMALL_TABLE: u64 = 1024;
-/// One pass over a table holds this many hashes of keys, which take 32 MiB.
-const KEYS_PER_PASS: u64 = 2 << 20;
 
 /// What an audit found in one table.
 #[derive(Debug)]
@@ -210,14 +208,7 @@ async fn audit(source: TableVersion) -> Result<TableAudit> {
         violations.push(format!("has {rows} rows, but its count says {stated}"));
     }
     let source = TableVersion { table: Arc::new(table), ..source };
-    let checks = async {
-        let mut found = check_rows(&source, &source.layout().def.primary_key).await?;
-        for key in &source.layout().rules.unique {
-            found.extend(check_rows(&source, key).await?);
-        }
-        Ok(found)
-    };
-    match checks.await {
+    match check_rows(&source).await {
         Ok(found) => violations.extend(found),
         Err(Error::Store(error)) if error.kind() == Kind::Corruption => {
             violations.push(format!("cannot be read: {}", error.cause()));
@@ -228,50 +219,23 @@ async fn audit(source: TableVersion) -> Result<TableAudit> {
     Ok(TableAudit { name, rows, lost_rows, damage, violations })
 }
 
-/// Looks for NULLs and repeated keys. Each pass hashes a share of the keys, unless the
-/// first finds them in ascending order.
-async fn check_rows(source: &TableVersion, key: &[usize]) -> Result<BTreeSet<String>> {
+/// Looks for NULLs and repeated keys.
+async fn check_rows(source: &TableVersion) -> Result<BTreeSet<String>> {
     let (layout, mut violations) = (source.layout(), BTreeSet::new());
-    let required = layout.positions().into_iter().filter(|&at| layout.def.columns[at].not_null);
-    let columns = Vec::from_iter(key.iter().copied().chain(required));
-    let order = key.first().and_then(|&first| layout.def.columns[first].shape.collation());
-    let (hashers, passes) =
-        ([(); 2].map(|()| RandomState::new()), source.table.rows.div_ceil(KEYS_PER_PASS));
-    let (mut ascends, mut last, mut encoded, mut repeats) = (true, None::<Vec<u8>>, Vec::new(), 0);
-    for pass in 0..passes {
-        let (scan, mut hashes) = (source.scan_all(&columns).await?, Vec::new());
-        for part in 0..scan.parts() {
-            let Frame { ids, columns: values } = scan.frame(part, &[]).await?;
-            for (def, column) in columns.iter().map(|&at| &layout.def.columns[at]).zip(&values) {
-                if def.not_null && column.validity().is_some() {
-                    violations.insert(format!("has a NULL in the column \"{}\"", def.name));
-                }
-            }
-            let Some(order) = order else { continue };
-            let keys = &values[..key.len()];
-            for row in 0..ids.len() as usize {
-                if !layout.key(key).encode(keys, row, &mut encoded) {
-                    continue;
-                }
-                if ascends {
-                    let first = keys[0].get(row).unwrap_or_default();
-                    ascends = last.as_ref().is_none_or(|last| order.compare(last, first).is_lt());
-                    first.clone_into(last.get_or_insert_default());
-                }
-                let hash = hashers.each_ref().map(|hasher| hasher.hash_one(&encoded));
-                hashes.extend((hash[0] % passes == pass).then_some(hash));
-            }
-            tokio::task::yield_now().await;
+    let mut required = layout.positions();
+    required.retain(|&at| layout.def.columns[at].not_null);
+    let note_nulls = |frame: Frame| {
+        let nulls = required.iter().zip(frame.columns).filter(|(_, c)| c.validity().is_some());
+        let names = nulls.map(|(&at, _)| &layout.def.columns[at].name);
+        violations.extend(names.map(|name| format!("has a NULL in the column \"{name}\"")));
+        Ok(())
+    };
+    source.scan_all(&required).await?.each(note_nulls).await?;
+    for key in layout.keys() {
+        if let Some(Repeats { rows, .. }) = Repeats::of(source, key).await? {
+            let kind = layout.key(key).kind();
+            violations.insert(format!("has {rows} rows whose {kind} another row has too"));
         }
-        if ascends {
-            break;
-        }
-        hashes.sort_unstable();
-        repeats += hashes.windows(2).filter(|pair| pair[0] == pair[1]).count();
-    }
-    if repeats > 0 {
-        let kind = layout.key(key).kind();
-        violations.insert(format!("has {repeats} rows whose {kind} another row has too"));
     }
     Ok(violations)
 }

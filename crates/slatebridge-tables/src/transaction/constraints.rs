@@ -9,7 +9,7 @@ use crate::catalog::Catalog;
 use crate::catalog::rules::{Link, Rules};
 use crate::catalog::table::{Table, TableId};
 use crate::frame::Frame;
-use crate::keys::{KeyChecker, Keys};
+use crate::keys::{KeyChecker, Keys, Repeats};
 use crate::rowset::RowSet;
 use crate::{Error, Result};
 
@@ -70,14 +70,11 @@ impl Transaction {
             let mut trial = Catalog::clone(&self.draft.lock().catalog);
             let links: Result<_> = install(&mut trial);
             for columns in layout.keys().filter(|key| !old.keys().any(|had| had == *key)) {
-                let mut keys = Keys::default();
-                let add = |frame: Frame| match keys.add(layout.key(columns), frame.columns) {
-                    Some(key) => Err(Error::Constraint(format!(
-                        "Data contains duplicates on indexed column(s): \"{key}\""
-                    ))),
-                    None => Ok(()),
-                };
-                source.scan_all(columns).await?.each(add).await?;
+                if let Some(Repeats { example, .. }) = Repeats::of(&source, columns).await? {
+                    return Err(Error::Constraint(format!(
+                        "Data contains duplicates on indexed column(s): \"{example}\""
+                    )));
+                }
             }
             for link in links? {
                 let keys = Keys::stored(&source, &link.columns, None).await?;

@@ -100,6 +100,23 @@ async fn looking_up_or_inserting_a_key_reads_about_as_much_in_a_table_ten_times_
 }
 
 #[tokio::test]
+async fn a_new_key_is_refused_for_one_repeat_among_more_rows_than_one_pass_holds() {
+    let mut all = Vec::from_iter((0..2_200_000).map(|id| (id, id)));
+    all[2_100_000].1 = 17;
+    let txn =
+        Place::with_rows(&all).await.open_with(frugal()).await.unwrap().begin().await.unwrap();
+    let mut rules = Rules::default();
+    rules.unique.push(vec![1]);
+    assert_fails!(
+        txn.set_rules(t(&txn), vec![0], rules.clone()).await,
+        Error::Constraint(_),
+        "n: 17\""
+    );
+    delete(&txn, 17).await;
+    txn.set_rules(t(&txn), vec![0], rules).await.unwrap();
+}
+
+#[tokio::test]
 async fn ascending_keys_get_no_index() {
     let place = Place::with_rows(&Vec::from_iter((0..600_000).map(|id| (id, 0)))).await;
     assert!(stored_bytes(&place).await < 20_000);
