@@ -36,7 +36,7 @@ pub fn compact<'a>(store: &'a Store, config: &'a Config) -> BoxFuture<'a, Result
             let tidied = tables.tidy().await;
             tidied.and(tables.close().await)?;
         }
-        let options = config.engine.compactor_options.clone().unwrap_or_default();
+        let options = config.compactor();
         let mut compacted = upkeep::compact_fully(store, &options).await;
         for _ in 1..ATTEMPTS {
             if compacted.as_ref().is_err_and(|error| error.code() == Code::Fenced) {

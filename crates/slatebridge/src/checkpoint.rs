@@ -37,7 +37,7 @@ pub struct Checkpoint {
 }
 
 pub(crate) fn admin(store: &Store) -> Admin {
-    Admin::builder(store.root(), store.objects()).with_seed(store.seed()).build()
+    Admin::builder(store.root(), store.watch_for_slatedb(false)).with_seed(store.seed()).build()
 }
 
 /// The checkpoints of `manifest`. One that is dated after its own manifest was stored

@@ -10,8 +10,9 @@ use tokio::time::Instant;
 
 use crate::commit::{Committer, Pending, Submission};
 use crate::engine::Engine;
+use crate::lifetime::Lifetime;
 use crate::limits::{self, MAX_TRANSACTION_BYTES};
-use crate::source::{Lifetime, Source};
+use crate::source::{Moving, Rows, Source};
 use crate::upkeep::Upkeep;
 use crate::{Config, Error, Isolation, KeyRange, Order, Result, Scan, Store, Transaction};
 
@@ -19,7 +20,8 @@ use crate::{Config, Error, Isolation, KeyRange, Order, Result, Scan, Store, Tran
 pub struct Database {
     store: Store,
     pub(crate) engine: Arc<Engine>,
-    committer: Arc<Committer>,
+    pub(crate) committer: Arc<Committer>,
+    durable: Source,
     upkeep: Upkeep,
     pub(crate) lifetime: Lifetime,
 }
@@ -38,12 +40,15 @@ impl Database {
         expected_epoch: Option<u64>,
     ) -> BoxFuture<'_, Result<Self>> {
         Box::pin(async move {
-            let engine =
-                Arc::new(store.fail_fast(Engine::open(&store, config, expected_epoch)).await?);
+            let (engine, snapshot) =
+                store.fail_fast(Box::pin(Engine::open(&store, config, expected_epoch))).await?;
+            let engine = Arc::new(engine);
+            let committer = Committer::start(engine.clone(), snapshot, config);
             Ok(Self {
-                committer: Committer::start(engine.clone(), config),
-                upkeep: Upkeep::start(engine.clone(), config),
-                lifetime: Lifetime::new(engine.db.subscribe(), engine.store.clone()),
+                upkeep: Upkeep::start(committer.clone(), config),
+                lifetime: committer.lifetime.clone(),
+                durable: Source::Moving(Moving::new(Rows::Durable(engine.db.clone()))),
+                committer,
                 engine,
                 store,
             })
@@ -62,27 +67,29 @@ impl Database {
 
     /// Begins a transaction.
     pub fn begin_with(&self, isolation: Isolation) -> Result<Transaction> {
-        self.lifetime.check()?;
-        let source =
-            Source::Transaction(self.engine.db.begin(isolation.into())?, self.committer.clone());
-        Ok(Transaction::new(source, self.lifetime.clone()))
+        self.lifetime.check_running()?;
+        let (snapshot, registration) = self.committer.latest.register();
+        let source = self.committer.source(snapshot);
+        Ok(Transaction::new(source, self.lifetime.clone(), Some((registration, isolation))))
     }
 
-    fn durable(&self) -> Source {
-        Source::Durable(self.engine.db.clone())
+    /// Begins a transaction that reads one snapshot and refuses writes. However long it stays
+    /// open, no commit does more work for it.
+    pub fn begin_read_only(&self) -> Result<Transaction> {
+        self.lifetime.check_running()?;
+        let source = self.committer.source(self.committer.latest.snapshot());
+        Ok(Transaction::new(source, self.lifetime.clone(), None))
     }
 
     /// The latest durable value of `key`.
     pub async fn get(&self, key: &[u8]) -> Result<Option<Bytes>> {
-        self.lifetime.check()?;
-        limits::check_key(key)?;
-        self.durable().get(key).await.map_err(|error| self.lifetime.explain(error))
+        Transaction::new(self.durable.clone(), self.lifetime.clone(), None).get(key).await
     }
 
     /// The durable rows of `range`. This is no snapshot: rows that the scan has
     /// not reached yet may reflect later commits.
     pub fn scan(&self, range: KeyRange, order: Order) -> Result<Scan> {
-        Scan::owning(self.durable(), self.lifetime.clone(), range, order)
+        Scan::owning(self.durable.clone(), self.lifetime.clone(), range, order)
     }
 
     /// Starts an atomic write that conflicts with nothing, and returns once it
@@ -111,6 +118,30 @@ impl Database {
     #[doc(hidden)]
     pub fn flush_memtable(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(self.engine.flush_memtable())
+    }
+
+    /// Merges all that is committed into one sorted run, without the rows that are deleted,
+    /// dropped or expired and that no open transaction can see. Commits go on meanwhile, and
+    /// the work goes on if this future is dropped.
+    pub async fn compact(&self) -> Result<()> {
+        self.lifetime.check_running()?;
+        self.upkeep.compact_now().await.map_err(|error| self.lifetime.explain(error))
+    }
+
+    /// Waits until the writer stops, and gives the reason: [`Code::Fenced`](crate::Code)
+    /// within about a second of a takeover, that it was closed, or a failure.
+    pub async fn stopped(&self) -> Error {
+        let stopped = self.engine.await_status(|_| false);
+        let condemned = async {
+            match self.engine.store.seen() {
+                Some(seen) => seen.condemned().await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            stopped = stopped => stopped.err().unwrap_or_else(Error::closed),
+            damage = condemned => damage,
+        }
     }
 
     /// How many commits have started and have no outcome yet.

@@ -7,15 +7,20 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
-use slatedb::config::{CloseOptions, FlushOptions, FlushType};
-use slatedb::{Db, DbStatus};
+use parking_lot::Mutex;
+use slatedb::config::{CheckpointOptions, CheckpointScope, CloseOptions, FlushOptions, FlushType};
+use slatedb::{BlockCachePolicy, CacheTarget, Db, DbStatus};
+use slatedb_common::metrics::DefaultMetricsRecorder;
 use tokio::sync::{OnceCell, watch};
 
+use crate::cache::Cache;
 use crate::clock::{Clock, latest_in_manifest};
+use crate::estimate::Sample;
 use crate::integrity::{Inspection, Monitor, inspect};
+use crate::source::Snapshot;
 use crate::store::names::Series;
 use crate::store::{Object, Requests, Watched, wal};
-use crate::{Config, Error, Result, Store};
+use crate::{Config, Error, Result, Store, reserved};
 
 /// How long SlateDB's tasks get to finish their requests before they are cut off.
 pub(crate) const STOP_GRACE: Duration = Duration::from_secs(1);
@@ -25,8 +30,17 @@ pub(crate) struct Engine {
     /// The monitored store, for all that is done on this writer's behalf.
     pub(crate) store: Store,
     pub(crate) objects: Arc<Watched>,
+    pub(crate) clock: Arc<Clock>,
+    pub(crate) cache: Arc<Cache>,
+    pub(crate) metrics: Arc<DefaultMetricsRecorder>,
+    /// Of the rows that are in no sorted file yet.
+    pub(crate) sample: Mutex<Sample>,
+    /// The size of the WAL that this writer replayed.
+    pub(crate) inherited_bytes: u64,
+    /// Set once the store is known to have format 2.
+    format_2: OnceCell<()>,
     monitor: Monitor,
-    status: watch::Receiver<DbStatus>,
+    pub(crate) status: watch::Receiver<DbStatus>,
     stopped: OnceCell<()>,
     l0_limit: usize,
 }
@@ -38,32 +52,45 @@ impl Engine {
         store: &Store,
         config: &Config,
         expected_epoch: Option<u64>,
-    ) -> Result<Self> {
-        let settings = config.engine_settings()?;
+    ) -> Result<(Self, Snapshot)> {
+        let (settings, cache) = (config.engine_settings()?, Cache::new(config)?);
         if store.seen().is_none() {
             store.compaction_damage().lock().take();
         }
         let (store, monitor) = Monitor::start(store);
-        let (requests, inspection) = (store.requests(), inspect(&store, None).await?);
+        let (requests, mut inspection) = (store.requests(), inspect(&store, None).await?);
         let (is_new, inspected) = (inspection.manifest.is_none(), inspection.wal_end.last);
         prepare(&store, &requests, &inspection).await?;
 
         let clock = Arc::new(Clock::starting_at(store.now()));
         clock.skip_to(inspection.latest_date);
         let objects =
-            store.watch_sorted_files(settings.object_store_cache_options.root_folder.is_some());
+            store.watch_for_slatedb(settings.object_store_cache_options.root_folder.is_some());
+        // The manifest that fences the last writer comes before anything that is compressed.
+        if config.compresses() {
+            objects.use_format_2();
+        }
+        let (sample, inherited_bytes) = (inspection.take_sample().into(), inspection.wal_bytes);
+        let metrics = Arc::new(DefaultMetricsRecorder::new());
         // SlateDB starts its tasks before it replays, and an abandoned open would leave them.
         let abandoned = objects.cut_off().clone().drop_guard();
         let l0_limit = settings.l0_max_ssts.min(settings.l0_max_ssts_per_key);
         let mut builder = Db::builder(store.root(), objects.clone())
             .with_settings(settings)
-            .with_db_cache(config.new_cache(), 0)
+            .with_db_cache(cache.clone(), 0)
+            .with_metrics_recorder(metrics.clone())
             .with_system_clock(clock.clone())
             .with_seed(store.seed());
+        // The system caches a new local file itself, and much that is loaded is never read.
+        if store.folder().is_some() {
+            let targets = [CacheTarget::Index, CacheTarget::Filters];
+            builder = builder
+                .with_block_cache_policy(BlockCachePolicy::default().with_flush_targets(&targets));
+        }
         if let Some(epoch) = expected_epoch {
             builder = builder.with_expected_epoch(epoch);
         }
-        let db = inspection.serve(&objects, builder.build()).await?;
+        let db = inspection.serve(&objects, Box::pin(builder.build())).await?;
 
         let fence = objects.wal.last_id();
         if is_new {
@@ -72,9 +99,51 @@ impl Engine {
         // The last writer may have gone on, by its own clock, until the fence.
         clock.skip_to(latest_in_manifest(&db.manifest()));
         clock.skip_to(latest_in_wal(&requests, inspected + 1..fence).await?);
+        let mut snapshot = Snapshot::take(&db, Arc::default())?;
+        snapshot.dropped = Arc::new(snapshot.rows.dropped().await?);
+        let engine = Self {
+            status: db.subscribe(),
+            stopped: OnceCell::new(),
+            format_2: OnceCell::new_with(objects.is_format_2().then_some(())),
+            db,
+            store,
+            objects,
+            clock,
+            cache,
+            metrics,
+            sample,
+            inherited_bytes,
+            monitor,
+            l0_limit,
+        };
+        // A repair may have gone back to a manifest from before the first drop.
+        if !snapshot.dropped.is_empty() {
+            engine.move_to_format_2().await?;
+        }
         abandoned.disarm();
-        let (status, stopped) = (db.subscribe(), OnceCell::new());
-        Ok(Self { db, store, objects, monitor, status, stopped, l0_limit })
+        Ok((engine, snapshot))
+    }
+
+    /// Once this has succeeded, nothing that knows only format 1 opens the database.
+    pub(crate) fn move_to_format_2(&self) -> BoxFuture<'_, Result<&()>> {
+        Box::pin(self.format_2.get_or_try_init(|| async {
+            self.objects.use_format_2();
+            // Any new manifest will do, and this is how a writer can be made to write one.
+            let lifetime = Some(Duration::from_secs(1));
+            let options = CheckpointOptions { lifetime, name: None, source: None };
+            self.db.create_checkpoint(CheckpointScope::Durable, &options).await?;
+            Ok(())
+        }))
+    }
+
+    /// The commit `seq` has put these keys of the sample, in rows of these sizes.
+    pub(crate) fn note_puts(&self, rows: Vec<(Bytes, usize)>, seq: u64) {
+        if !rows.is_empty() {
+            let flushed = self.status.borrow().current_manifest.last_l0_seq();
+            let mut sample = self.sample.lock();
+            sample.forget_up_to(flushed);
+            rows.iter().for_each(|(key, bytes)| sample.note(key, seq, *bytes));
+        }
     }
 
     /// The sequence number up to which the store has every write.
@@ -128,8 +197,7 @@ impl Engine {
         // Every open logs a fence, but SlateDB moves its replay point only along
         // with data. Deleting a key that cannot exist supplies some.
         if self.durable_seq() == db.manifest().last_l0_seq() {
-            let marker =
-                db.delete([(); 2].map(|()| self.store.seed().to_le_bytes()).concat()).await?;
+            let marker = db.delete(reserved::BLANK).await?;
             db.flush().await?;
             marker.await_durable().await?;
         }

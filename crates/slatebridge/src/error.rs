@@ -93,6 +93,11 @@ impl Error {
         Self::io(Kind::Corruption, message)
     }
 
+    pub(crate) fn conflict() -> Self {
+        let message = "conflict: another transaction changed the same data and committed first";
+        Self::new(Code::Conflict, message)
+    }
+
     /// The answer of a handle whose database has been closed.
     pub fn closed() -> Self {
         Self::invalid("the database is closed")
@@ -170,10 +175,7 @@ impl From<CloseReason> for Error {
 impl From<slatedb::Error> for Error {
     fn from(error: slatedb::Error) -> Self {
         match error.kind() {
-            ErrorKind::Transaction => Self::new(
-                Code::Conflict,
-                "conflict: another transaction changed the same data and committed first",
-            ),
+            ErrorKind::Transaction => Self::conflict(),
             ErrorKind::Closed(reason) => reason.into(),
             ErrorKind::Unavailable => of_store(&error),
             ErrorKind::Invalid => Self::invalid(error.to_string()),

@@ -28,27 +28,37 @@
 // An `async fn` is compiled again in every crate that awaits it, and SlateDB's
 // are large. So they are awaited inside plain functions that return a `BoxFuture`.
 
+mod cache;
+mod changes;
 mod checkpoint;
 mod clock;
+mod clone;
 mod commit;
 mod config;
+mod counter;
 mod database;
+mod dropped;
 mod engine;
 mod error;
+mod estimate;
+mod feed;
 mod flusher;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
 mod integrity;
+mod lifetime;
 pub mod limits;
+mod range;
 mod reader;
+mod reserved;
 mod scan;
 pub mod sharing;
 mod source;
+mod statistics;
 mod store;
 mod transaction;
 pub mod upkeep;
-mod write_set;
 
 pub use bytes::Bytes;
 pub use slatedb::{self, object_store};
@@ -59,16 +69,20 @@ pub use commit::Pending;
 pub use config::{Config, FlushPolicy};
 pub use database::Database;
 pub use error::{Code, Error, Kind, Result};
+pub use estimate::Estimate;
+pub use feed::{Change, ChangeKind, Feed};
 #[doc(hidden)]
 pub use integrity::image;
+pub use range::{KeyRange, Order};
 pub use reader::Reader;
-pub use scan::{KeyRange, Order, Row, Scan};
+pub use scan::{Row, Scan};
+pub use statistics::Statistic;
 #[doc(hidden)]
 pub use store::Lookup;
 pub use store::Store;
 #[doc(hidden)]
 pub use store::folder::swap;
-pub use transaction::{Isolation, Transaction};
+pub use transaction::{Isolation, Savepoint, Transaction};
 
 /// From the operating system, because a fork copies any generator in the process.
 fn os_seed() -> u64 {

@@ -7,18 +7,29 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use slatedb::config::DbReaderOptions;
 use slatedb::{DbReader, DbReaderMode};
+use slatedb_common::metrics::DefaultMetricsRecorder;
 use tokio_util::sync::DropGuard;
 use uuid::Uuid;
 
+use crate::cache::Cache;
 use crate::clock::{Clock, Moment};
+use crate::estimate::Sample;
 use crate::integrity::{Monitor, inspect};
-use crate::source::{Lifetime, Source};
+use crate::lifetime::Lifetime;
+use crate::source::{Moving, Rows, Source};
+use crate::store::Watched;
 use crate::{Code, Config, Error, KeyRange, Order, Result, Scan, Store, Transaction};
 
 /// A database opened for reading. It needs no write access.
 pub struct Reader {
     store: Store,
-    reader: Arc<DbReader>,
+    pub(crate) reader: Arc<DbReader>,
+    pub(crate) source: Source,
+    pub(crate) objects: Arc<Watched>,
+    pub(crate) cache: Arc<Cache>,
+    pub(crate) metrics: Arc<DefaultMetricsRecorder>,
+    /// Of the rows that were in no sorted file when it opened.
+    pub(crate) sample: Sample,
     pub(crate) lifetime: Lifetime,
     /// Ends SlateDB's polling if the reader is dropped without `close`.
     polling: DropGuard,
@@ -45,10 +56,12 @@ impl Reader {
     }
 
     async fn start(store: Store, config: &Config, mode: DbReaderMode) -> Result<Self> {
-        let settings = config.engine_settings()?;
+        let (settings, cache) = (config.engine_settings()?, Cache::new(config)?);
+        let clock = Arc::new(Clock::starting_at(store.now()));
+        let metrics = Arc::new(DefaultMetricsRecorder::new());
         let (monitored, monitor) = Monitor::start(&store);
         let objects =
-            monitored.watch_sorted_files(settings.object_store_cache_options.root_folder.is_some());
+            monitored.watch_for_slatedb(settings.object_store_cache_options.root_folder.is_some());
         let polling = objects.cut_off().clone().drop_guard();
         let options = DbReaderOptions {
             manifest_poll_interval: settings.manifest_poll_interval,
@@ -58,21 +71,37 @@ impl Reader {
         let builder = DbReader::builder(store.root(), objects.clone())
             .with_reader_mode(mode)
             .with_options(options)
-            .with_db_cache(config.new_cache(), 0)
-            .with_system_clock(Arc::new(Clock::starting_at(store.now())))
+            .with_db_cache(cache.clone(), 0)
+            .with_metrics_recorder(metrics.clone())
+            .with_system_clock(clock.clone())
             .with_seed(store.seed());
         let opening = async {
             let checkpoint = if let DbReaderMode::Checkpoint(id) = mode { Some(id) } else { None };
-            let inspection = inspect(&monitored, checkpoint).await?;
+            let mut inspection = inspect(&monitored, checkpoint).await?;
             if inspection.manifest.is_none() {
                 return Err(Error::new(Code::NotFound, "there is no database there"));
             }
             let replayed = (inspection.wal_end.last, inspection.began);
-            Ok((Arc::new(inspection.serve(&objects, builder.build()).await?), replayed))
+            // As the writer's does, so that they agree on what has expired.
+            clock.skip_to(inspection.latest_date);
+            let sample = inspection.take_sample();
+            let reader = inspection.serve(&objects, Box::pin(builder.build())).await?;
+            Ok((Arc::new(reader), replayed, sample))
         };
-        let (reader, replayed) = store.fail_fast(opening).await?;
-        let lifetime = Lifetime::new(reader.subscribe(), monitored);
-        Ok(Self { store, reader, lifetime, polling, monitor, replayed })
+        let (reader, replayed, sample) = store.fail_fast(Box::pin(opening)).await?;
+        Ok(Self {
+            lifetime: Lifetime::new(reader.subscribe(), monitored, clock),
+            source: Source::Moving(Moving::new(Rows::Reader(reader.clone()))),
+            store,
+            reader,
+            objects,
+            cache,
+            metrics,
+            sample,
+            polling,
+            monitor,
+            replayed,
+        })
     }
 
     /// Where the database lives.
@@ -80,14 +109,10 @@ impl Reader {
         &self.store
     }
 
-    fn source(&self) -> Source {
-        Source::Reader(self.reader.clone())
-    }
-
     /// A transaction that refuses writes, for code that serves writers too.
     pub fn begin(&self) -> Result<Transaction> {
         self.lifetime.check()?;
-        Ok(Transaction::new(self.source(), self.lifetime.clone()))
+        Ok(Transaction::new(self.source.clone(), self.lifetime.clone(), None))
     }
 
     /// The value of `key`.
@@ -97,7 +122,7 @@ impl Reader {
 
     /// The rows of `range`.
     pub fn scan(&self, range: KeyRange, order: Order) -> Result<Scan> {
-        Scan::owning(self.source(), self.lifetime.clone(), range, order)
+        Scan::owning(self.source.clone(), self.lifetime.clone(), range, order)
     }
 
     /// Stops following. Transactions and scans that are still open fail from now on.

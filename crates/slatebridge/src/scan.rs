@@ -7,27 +7,19 @@
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::fmt;
-use std::ops::Bound;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use slatedb::config::ScanOptions;
 use slatedb::{DbIterator, IterationOrder};
+use tokio::task::coop::consume_budget;
 
-use crate::limits::{self, MAX_KEY_BYTES};
-use crate::source::{Lifetime, Source};
-use crate::write_set::{Generation, Write, WriteSet};
-use crate::{Error, Result};
-
-/// The direction of a scan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
-    /// Smallest key first.
-    Ascending,
-    /// Largest key first.
-    Descending,
-}
+use crate::changes::{Changes, Entry, Generation, Write};
+use crate::dropped::Dropped;
+use crate::lifetime::Lifetime;
+use crate::source::Source;
+use crate::{Error, KeyRange, Order, Result, counter, limits, reserved};
 
 /// A key and its value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,65 +33,6 @@ pub struct Row {
 impl Row {
     fn bytes(&self) -> usize {
         self.key.len() + self.value.len()
-    }
-}
-
-/// The keys from a start up to, but not including, an end. The default is all keys.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct KeyRange {
-    start: Bytes,
-    end: Option<Bytes>,
-}
-
-/// The smallest key after `key`.
-fn successor(key: &[u8]) -> Bytes {
-    [key, &[0]].concat().into()
-}
-
-impl KeyRange {
-    /// `None` leaves a side open. An inverted range is empty.
-    pub fn new(start: Option<&[u8]>, end: Option<&[u8]>) -> Result<Self> {
-        for bound in [start, end].into_iter().flatten() {
-            limits::check_size("a bound of the range", bound.len(), MAX_KEY_BYTES)?;
-        }
-        Ok(Self {
-            start: Bytes::copy_from_slice(start.unwrap_or_default()),
-            end: end.map(Bytes::copy_from_slice),
-        })
-    }
-
-    /// The keys that start with `prefix`.
-    pub fn prefix(prefix: &[u8]) -> Self {
-        let end = prefix
-            .iter()
-            .rposition(|&byte| byte < u8::MAX)
-            .map(|last| [&prefix[..last], &[prefix[last] + 1]].concat().into());
-        Self { start: Bytes::copy_from_slice(prefix), end }
-    }
-
-    /// The part of the range that a scan in `order` has left at `key`, which
-    /// itself is still to come or not.
-    fn rest(&self, key: &[u8], order: Order, included: bool) -> Self {
-        let Self { start, end } = self.clone();
-        let cut = if included == (order == Order::Ascending) {
-            Bytes::copy_from_slice(key)
-        } else {
-            successor(key)
-        };
-        match order {
-            Order::Ascending => Self { start: start.max(cut), end },
-            Order::Descending => Self { start, end: end.into_iter().chain([cut]).min() },
-        }
-    }
-
-    /// `None` if the range holds no key.
-    fn bounds(self) -> Option<(Bound<Bytes>, Bound<Bytes>)> {
-        // No key is empty, so none is smaller than one zero byte.
-        let start = self.start.max(Bytes::from_static(&[0]));
-        match self.end {
-            Some(end) if end <= start => None,
-            end => Some((Bound::Included(start), end.map_or(Bound::Unbounded, Bound::Excluded))),
-        }
     }
 }
 
@@ -124,11 +57,11 @@ const BATCH_BYTES: usize = 1 << 20;
 
 /// The two streams that a scan merges, open at its position.
 struct Cursor {
-    /// `None` once it has ended.
-    stored: Option<DbIterator>,
+    /// With the drops that hide some of its rows. `None` once it has ended.
+    stored: Option<(DbIterator, Arc<Dropped>)>,
     /// A row taken from `stored` that is not due yet.
     waiting: Option<Row>,
-    own: Option<(Bytes, Write)>,
+    own: Option<(Bytes, Entry)>,
     /// The count of yielded bytes at which the next gear takes over.
     shift_at: usize,
 }
@@ -138,8 +71,10 @@ pub struct Scan {
     source: Weak<Source>,
     /// Keeps the source of a scan that belongs to no transaction.
     _owned: Option<Arc<Source>>,
-    writes: Arc<Mutex<WriteSet>>,
+    changes: Arc<Mutex<Changes>>,
     generation: Generation,
+    /// The ranges that the transaction had dropped by that generation.
+    own_drops: Option<Arc<Dropped>>,
     lifetime: Lifetime,
     range: KeyRange,
     order: Order,
@@ -155,19 +90,20 @@ pub struct Scan {
 impl Scan {
     pub(crate) fn within(
         source: &Arc<Source>,
-        writes: Arc<Mutex<WriteSet>>,
+        changes: Arc<Mutex<Changes>>,
         lifetime: Lifetime,
         range: KeyRange,
         order: Order,
     ) -> Result<Self> {
         lifetime.check()?;
-        let generation = writes.lock().open_scan();
+        let (generation, own_drops) = open_generation(&mut changes.lock());
         let source = Arc::downgrade(source);
         Ok(Self {
             source,
             _owned: None,
-            writes,
+            changes,
             generation,
+            own_drops,
             lifetime,
             range,
             order,
@@ -229,20 +165,26 @@ impl Scan {
     }
 
     async fn advance(&mut self) -> Result<Option<Row>> {
+        let mut tried = None;
+        loop {
+            let error = match self.merge().await {
+                Err(error) => error,
+                row => return row,
+            };
+            let recovered = self.source()?.recover(error, &mut tried).await;
+            recovered.map_err(|error| self.lifetime.explain(error))?;
+        }
+    }
+
+    /// The next row of the stored ones and the transaction's own.
+    async fn merge(&mut self) -> Result<Option<Row>> {
         let mut cursor = match self.cursor.take() {
             Some(cursor) if self.yielded_bytes < cursor.shift_at => cursor,
-            _ => self.open().await.map_err(|error| self.lifetime.explain(error))?,
+            _ => Box::pin(self.open()).await?,
         };
         let row = loop {
-            if cursor.waiting.is_none()
-                && let Some(stored) = &mut cursor.stored
-            {
-                match stored.next().await.map_err(|error| self.lifetime.explain(error.into()))? {
-                    Some(entry) => {
-                        cursor.waiting = Some(Row { key: entry.key, value: entry.value })
-                    }
-                    None => cursor.stored = None,
-                }
+            if cursor.waiting.is_none() {
+                cursor.waiting = self.next_stored(&mut cursor.stored).await?;
             }
             let own_against_stored = match (&cursor.own, &cursor.waiting) {
                 (Some((own, _)), Some(stored)) if self.order == Order::Ascending => {
@@ -251,13 +193,21 @@ impl Scan {
                 (Some((own, _)), Some(stored)) => stored.key.cmp(own),
                 _ => Ordering::Less,
             };
-            let Some((key, write)) = cursor.own.take_if(|_| own_against_stored.is_le()) else {
+            let Some((key, own)) = cursor.own.take_if(|_| own_against_stored.is_le()) else {
                 break cursor.waiting.take();
             };
-            cursor.waiting.take_if(|_| own_against_stored.is_eq());
+            consume_budget().await;
+            let beneath = cursor.waiting.take_if(|_| own_against_stored.is_eq());
+            let value = match own.write {
+                Write::Put(value, _) => Some(value),
+                Write::Delete => None,
+                Write::Add(delta) => {
+                    Some(counter::add(beneath.as_ref().map(|row| &row.value[..]), delta)?)
+                }
+            };
             self.position = Some((key.clone(), false));
             cursor.own = self.first_own();
-            if let Some(value) = write {
+            if let Some(value) = value {
                 break Some(Row { key, value });
             }
         };
@@ -269,15 +219,37 @@ impl Scan {
         Ok(row)
     }
 
+    /// The next stored row that is neither dropped nor expired.
+    async fn next_stored(
+        &mut self,
+        stored: &mut Option<(DbIterator, Arc<Dropped>)>,
+    ) -> Result<Option<Row>> {
+        while let Some((rows, dropped)) = stored {
+            let Some(row) = rows.next().await? else { break };
+            let own = self.own_drops.as_ref().and_then(|drops| drops.vacancy(&row.key));
+            if let Some(vacancy) = own.or_else(|| dropped.vacancy(&row.key)) {
+                let rest = self.range.beyond(vacancy, self.order);
+                *stored = Box::pin(self.open_stored(rest.as_ref())).await?;
+            } else if !dropped.hides(&row.key, row.seq)
+                && !self.lifetime.has_expired(row.expire_ts)
+                && !reserved::is_reserved(&row.key)
+            {
+                return Ok(Some(Row { key: row.key, value: row.value }));
+            }
+        }
+        *stored = None;
+        Ok(None)
+    }
+
     /// Moves to the first row of the range at or after `key` in the scan's order,
     /// wherever `key` lies. From here on the scan also sees the writes that its
     /// transaction has made so far.
     pub fn seek(&mut self, key: &[u8]) -> Result<()> {
         self.check_usable()?;
         limits::check_key(key)?;
-        let mut writes = self.writes.lock();
-        writes.close_scan(self.generation);
-        self.generation = writes.open_scan();
+        let mut changes = self.changes.lock();
+        changes.writes.close_scan(self.generation);
+        (self.generation, self.own_drops) = open_generation(&mut changes);
         self.position = Some((Bytes::copy_from_slice(key), true));
         self.yielded_bytes = 0;
         self.cursor = None;
@@ -285,20 +257,42 @@ impl Scan {
         Ok(())
     }
 
-    fn remaining(&self) -> Option<(Bound<Bytes>, Bound<Bytes>)> {
+    fn source(&self) -> Result<Arc<Source>> {
+        self.source.upgrade().ok_or_else(ended)
+    }
+
+    fn remaining(&self) -> KeyRange {
         match &self.position {
-            Some((key, included)) => self.range.rest(key, self.order, *included).bounds(),
-            None => self.range.clone().bounds(),
+            Some((key, included)) => self.range.rest(key, self.order, *included),
+            None => self.range.clone(),
         }
     }
 
-    fn first_own(&self) -> Option<(Bytes, Write)> {
-        self.writes.lock().first(self.remaining()?, self.order, self.generation)
+    fn first_own(&self) -> Option<(Bytes, Entry)> {
+        self.changes.lock().writes.first(self.remaining().bounds()?, self.order, self.generation)
     }
 
-    async fn open(&self) -> Result<Box<Cursor>> {
-        let reached = GEARS.partition_point(|gear| gear.after_bytes <= self.yielded_bytes);
-        let gear = &GEARS[reached - 1];
+    /// How many gears the scan has reached.
+    fn gears(&self) -> usize {
+        GEARS.partition_point(|gear| gear.after_bytes <= self.yielded_bytes)
+    }
+
+    async fn open(&mut self) -> Result<Box<Cursor>> {
+        let range = self.remaining();
+        if !range.is_empty() {
+            self.changes.lock().reads.note_range(&range);
+        }
+        let stored = self.open_stored(Some(&range)).await?;
+        let shift_at = GEARS.get(self.gears()).map_or(usize::MAX, |next| next.after_bytes);
+        Ok(Box::new(Cursor { stored, waiting: None, own: self.first_own(), shift_at }))
+    }
+
+    async fn open_stored(
+        &mut self,
+        range: Option<&KeyRange>,
+    ) -> Result<Option<(DbIterator, Arc<Dropped>)>> {
+        let Some(bounds) = range.cloned().and_then(KeyRange::bounds) else { return Ok(None) };
+        let gear = &GEARS[self.gears() - 1];
         let options = ScanOptions::new()
             .with_read_ahead_bytes(gear.read_ahead_bytes)
             .with_max_fetch_tasks(gear.fetch_tasks)
@@ -307,14 +301,12 @@ impl Scan {
                 Order::Ascending => IterationOrder::Ascending,
                 Order::Descending => IterationOrder::Descending,
             });
-        let source = self.source.upgrade().ok_or_else(ended)?;
-        let stored = match self.remaining() {
-            Some(bounds) => Some(source.scan(bounds, options).await?),
-            None => None,
-        };
-        let shift_at = GEARS.get(reached).map_or(usize::MAX, |next| next.after_bytes);
-        Ok(Box::new(Cursor { stored, waiting: None, own: self.first_own(), shift_at }))
+        self.source()?.scan(bounds, options).await.map(Some)
     }
+}
+
+fn open_generation(changes: &mut Changes) -> (Generation, Option<Arc<Dropped>>) {
+    (changes.writes.open_scan(), changes.drops.clone())
 }
 
 fn ended() -> Error {
@@ -323,7 +315,7 @@ fn ended() -> Error {
 
 impl Drop for Scan {
     fn drop(&mut self) {
-        self.writes.lock().close_scan(self.generation);
+        self.changes.lock().writes.close_scan(self.generation);
     }
 }
 

@@ -24,7 +24,7 @@ const MAY_BE_ZERO: [&str; 5] = [
     "sorted_run_consolidation_threshold",
 ];
 
-pub(super) fn defaults() -> Settings {
+pub(super) fn compactor() -> CompactorOptions {
     // The compactor runs only while it has work, so it can afford to poll fast.
     let poll = Duration::from_millis(100);
     let worker = CompactionWorkerOptions {
@@ -32,19 +32,22 @@ pub(super) fn defaults() -> Settings {
         heartbeat_interval: Duration::from_secs(2),
         ..Default::default()
     };
-    let compactor = CompactorOptions {
+    CompactorOptions {
         poll_interval: poll,
         commit_compacted_interval: poll,
         // How long the job of a killed process stays blocked.
         worker_heartbeat_timeout: Duration::from_secs(8),
         worker: Some(worker),
         ..Default::default()
-    };
+    }
+}
+
+pub(super) fn defaults() -> Settings {
     Settings {
         // Room for the files that arrive while a compaction runs or is blocked.
         l0_max_ssts: 32,
         l0_max_ssts_per_key: 32,
-        compactor_options: Some(compactor),
+        compactor_options: Some(compactor()),
         ..Default::default()
     }
 }

@@ -5,12 +5,10 @@ mod parse;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 use std::time::Duration;
 
 use slatedb::Settings;
-use slatedb::db_cache::DbCache;
-use slatedb::db_cache::foyer::{FoyerCache, FoyerCacheOptions};
+use slatedb::config::CompactorOptions;
 
 use crate::{Error, Result};
 
@@ -38,8 +36,11 @@ pub struct Config {
     pub worker_threads: Option<usize>,
     /// When commits are flushed.
     pub flush: FlushPolicy,
-    /// The memory for cached blocks, indexes and filters.
+    /// The memory for cached rows, blocks, indexes and filters.
     pub cache_bytes: u64,
+    /// The databases of this process that give one name share one cache. All must give the
+    /// same `cache_bytes`.
+    pub shared_cache: Option<String>,
     /// A running writer flushes its memtable every this many WAL objects. Whoever
     /// opens next replays what is left, so this bounds the recovery from a crash.
     pub wal_backlog: u64,
@@ -54,6 +55,7 @@ impl Default for Config {
             worker_threads: None,
             flush: FlushPolicy::default(),
             cache_bytes: 512 << 20,
+            shared_cache: None,
             wal_backlog: 1024,
         }
     }
@@ -84,6 +86,16 @@ impl Config {
         })
     }
 
+    /// What the compactor runs with. It compresses as the writer does, unless told otherwise.
+    #[doc(hidden)]
+    pub fn compactor(&self) -> CompactorOptions {
+        let mut options = self.engine.compactor_options.clone().unwrap_or_else(engine::compactor);
+        if let Some(worker) = &mut options.worker {
+            worker.compression_codec = worker.compression_codec.or(self.engine.compression_codec);
+        }
+        options
+    }
+
     /// How many L0 files call for a compaction.
     #[doc(hidden)]
     pub fn compaction_due_at(&self) -> usize {
@@ -98,11 +110,10 @@ impl Config {
         if crowded { self.timeout / 2 } else { Duration::from_secs(2).min(self.timeout / 2) }
     }
 
-    /// A cache for one instance. Its fetches run on the instance's runtime, so
-    /// it must never be shared.
-    pub(crate) fn new_cache(&self) -> Arc<dyn DbCache> {
-        let options = FoyerCacheOptions { max_capacity: self.cache_bytes, ..Default::default() };
-        Arc::new(FoyerCache::new_with_opts(options))
+    /// Whether the writer or its compactor compresses, which takes key-value format 2.
+    pub(crate) fn compresses(&self) -> bool {
+        self.engine.compression_codec.is_some()
+            || self.engine.compactor_options.as_ref().is_some_and(compactor_compresses)
     }
 }
 
@@ -115,9 +126,14 @@ impl fmt::Debug for Config {
             .field("worker_threads", &self.worker_threads)
             .field("flush", &self.flush)
             .field("cache_bytes", &self.cache_bytes)
+            .field("shared_cache", &self.shared_cache)
             .field("wal_backlog", &self.wal_backlog)
             .finish()
     }
+}
+
+pub(crate) fn compactor_compresses(options: &CompactorOptions) -> bool {
+    options.worker.as_ref().is_some_and(|worker| worker.compression_codec.is_some())
 }
 
 fn unknown(key: &str) -> Error {

@@ -59,6 +59,10 @@ fn set_bridge(config: &mut Config, key: &str, value: &Value) -> Result<()> {
         "cache_bytes" => {
             config.cache_bytes = positive(value).ok_or_else(|| expected("a positive integer"))?;
         }
+        "shared_cache" => {
+            let name = value.as_str().filter(|name| !name.is_empty());
+            config.shared_cache = Some(name.ok_or_else(|| expected("a name"))?.to_owned());
+        }
         "flush" => {
             config.flush = match value.as_str().map(str::to_ascii_lowercase).as_deref() {
                 Some("immediate") => FlushPolicy::Immediate,

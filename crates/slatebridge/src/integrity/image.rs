@@ -23,7 +23,7 @@ use super::sorted_file::check_size;
 use super::wal::Expected;
 use crate::store::names::{SORTED_FILES, Series};
 pub use crate::store::names::{UNFINISHED, is_slatedbs, is_sorted_file};
-use crate::store::{Object, Requests, seal};
+use crate::store::{Object, Requests, format, seal};
 use crate::{Error, Kind, Result, Store};
 
 /// Older manifests than this hardly have their sorted files and their WAL.
@@ -290,12 +290,15 @@ fn describe(checkpoint: &slatedb::Checkpoint) -> String {
 /// The manifest without these checkpoints. SlateDB edits only in a store, so it gets one in memory.
 async fn without(stored: &Object, checkpoints: Vec<Uuid>) -> Result<Bytes> {
     let memory = Arc::new(InMemory::new());
-    memory.put(&Series::Manifest.path(1), stored.bytes.clone().into()).await?;
+    memory
+        .put(&Series::Manifest.path(1), format::with_mark(stored.bytes.clone(), false).into())
+        .await?;
     let admin = Admin::builder(Path::ROOT, memory.clone()).build();
     for &checkpoint in &checkpoints {
         admin.delete_checkpoint(checkpoint).await?;
     }
-    Ok(memory.get(&Series::Manifest.path(1 + checkpoints.len() as u64)).await?.bytes().await?)
+    let edited = memory.get(&Series::Manifest.path(1 + checkpoints.len() as u64)).await?;
+    Ok(format::with_mark(edited.bytes().await?, format::is_marked(&stored.bytes)))
 }
 
 /// Stops the writer, by taking the next name in the WAL. Nothing else changes.

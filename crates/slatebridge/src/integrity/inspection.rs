@@ -16,6 +16,7 @@ use super::manifests::{boundary, check_boundary, decode_manifest, newest};
 use super::sorted_file::check_size;
 use super::wal::{self, Commits, Expected, Found};
 use crate::clock::{Moment, latest_in_manifest};
+use crate::estimate::Sample;
 use crate::store::names::{SORTED_FILES, Series, is_slatedbs, is_sorted_file};
 use crate::store::{Inspected, Landmark, Object, Requests, Store, WalEnd, Watched};
 use crate::{Code, Error, Kind, Result};
@@ -34,6 +35,9 @@ pub(crate) struct Inspection {
     pub(crate) latest_date: i64,
     /// Nothing that was acknowledged before this is left out.
     pub(crate) began: Moment,
+    /// The size of the WAL that an open replays.
+    pub(crate) wal_bytes: u64,
+    sample: Sample,
     read: Inspected,
 }
 
@@ -99,6 +103,8 @@ impl Inspection {
             missing_fences: Vec::new(),
             latest_date: 0,
             began,
+            wal_bytes: 0,
+            sample: Sample::default(),
             read: Inspected::default(),
         };
         let Some((id, mut object)) = newest(store, Series::Manifest).await? else {
@@ -151,11 +157,13 @@ impl Inspection {
                 _ => store.require(&meta.location).await?,
             };
             let rows = crate::store::wal::decode(id, object.bytes.clone()).await?;
-            Ok::<_, Error>((id, object, Commits::of(&rows)))
+            Ok::<_, Error>((id, object, Commits::of(&rows), Sample::of(&rows)))
         };
         let mut reads = stream::iter(listed).map(read).buffered(CONCURRENT_READS);
         let (mut found, mut objects) = (Found::new(), BTreeMap::new());
-        while let Some((id, object, commits)) = reads.try_next().await? {
+        while let Some((id, object, commits, sample)) = reads.try_next().await? {
+            self.wal_bytes += object.meta.size;
+            self.sample.append(sample);
             self.latest_date = self.latest_date.max(commits.map_or(0, |commits| commits.times.1));
             found.insert(id, commits);
             objects.insert(id, object);
@@ -164,6 +172,11 @@ impl Inspection {
         objects.extend(self.missing_fences.iter().map(|&id| (id, Object::fence(id))));
         (self.read.wal, self.read.wal_end) = (objects, Some(self.wal_end.last));
         Ok(())
+    }
+
+    /// Of the rows in the WAL.
+    pub(crate) fn take_sample(&mut self) -> Sample {
+        std::mem::take(&mut self.sample)
     }
 
     /// Runs SlateDB's `opening`, which reads from `objects` what was inspected.

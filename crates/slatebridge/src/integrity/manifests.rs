@@ -11,7 +11,7 @@ use slatedb::object_store::path::Path;
 use slatedb::{VersionedCompactions, VersionedManifest};
 
 use crate::store::names::Series;
-use crate::store::{Object, Requests};
+use crate::store::{Object, Requests, format, seal};
 use crate::{Error, Result};
 
 /// The last object of `series`, if it has any.
@@ -45,6 +45,11 @@ pub(crate) fn check_boundary(series: Series, newest: u64, boundary: u64) -> Resu
 }
 
 pub(crate) async fn decode_manifest(id: u64, object: &Object) -> Result<VersionedManifest> {
+    if let Ok(Some(_)) = seal::check(&object.meta.location, &object.bytes) {
+        format::check_known(&object.bytes)?;
+    }
+    let bytes = format::with_mark(object.bytes.clone(), false);
+    let object = &Object { meta: object.meta.clone(), bytes };
     decode(object, |admin| async move { admin.read_manifest(Some(id)).await }).await
 }
 

@@ -47,7 +47,7 @@ impl SortedFile {
     /// footer follows the last, which no read of a file in a manifest looks at.
     pub fn parts<'a>(&'a self, store: &'a Store) -> BoxFuture<'a, Result<Vec<u64>>> {
         Box::pin(async move {
-            let reader = SstReader::new(store.root(), store.watch_sorted_files(false), None, None);
+            let reader = SstReader::new(store.root(), store.watch_for_slatedb(false), None, None);
             let read = async { reader.open_with_handle(self.handle.clone())?.index().await };
             let index = match AssertUnwindSafe(read).catch_unwind().await {
                 Ok(index) => index.map_err(Error::from),

@@ -5,6 +5,7 @@ mod cloud;
 mod create;
 mod failure;
 pub mod folder;
+pub(crate) mod format;
 mod http;
 mod inspected;
 mod location;
@@ -187,13 +188,13 @@ impl Store {
 
     /// A view of the objects that can be cut off on its own.
     pub(crate) fn watch(&self) -> Arc<Watched> {
-        Arc::new(Watched::new(self.clone(), SortedFiles::default()))
+        Arc::new(Watched::new(self.clone(), None))
     }
 
-    /// The same, for a part of SlateDB that reads sorted files. Its `disk_cache` asks
-    /// for whole parts, which may reach past a file's end.
-    pub(crate) fn watch_sorted_files(&self, disk_cache: bool) -> Arc<Watched> {
-        Arc::new(Watched::new(self.clone(), SortedFiles::with_exact_ranges(!disk_cache)))
+    /// The same, for a part of SlateDB, which sees manifests without the mark of their format.
+    /// Its `disk_cache` asks for whole parts of sorted files, which may reach past the end.
+    pub(crate) fn watch_for_slatedb(&self, disk_cache: bool) -> Arc<Watched> {
+        Arc::new(Watched::new(self.clone(), Some(SortedFiles::with_exact_ranges(!disk_cache))))
     }
 
     pub(crate) fn requests(&self) -> Requests {

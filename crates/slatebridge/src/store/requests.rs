@@ -49,7 +49,7 @@ impl Requests {
     }
 
     /// Repeats a request for as long as the store is unavailable.
-    async fn patiently<T, F>(&self, request: impl Fn() -> F) -> Result<T>
+    pub(crate) async fn patiently<T, F>(&self, request: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = object_store::Result<T>>,
     {

@@ -151,6 +151,13 @@ impl Seen {
         self.verdict.get().map_or(Ok(()), |verdict| Err(verdict.clone()))
     }
 
+    /// Resolves with what [`Seen::condemn`] was given.
+    pub(crate) async fn condemned(&self) -> Error {
+        // Cannot fail: `self` holds the sender.
+        let _ = self.compared.subscribe().wait_for(|_| self.verdict.get().is_some()).await;
+        self.check().err().unwrap_or_else(Error::closed)
+    }
+
     /// Waits until a write may be sent, which takes time only after an outage or a stop.
     pub(super) async fn admit_write(&self) -> Result<()> {
         if self.compared.borrow().is_some_and(|at| !at.is_within(TRUSTED_FOR)) {

@@ -58,7 +58,7 @@ async fn run(store: &Store, options: GarbageCollectorOptions) -> Result<()> {
         collect_postdated_files(&requests, old).await?;
     }
 
-    let collector = GarbageCollectorBuilder::new(store.root(), store.objects())
+    let collector = GarbageCollectorBuilder::new(store.root(), store.watch_for_slatedb(false))
         .with_options(options)
         .with_system_clock(Arc::new(Clock::starting_at(now)))
         .with_seed(store.seed());

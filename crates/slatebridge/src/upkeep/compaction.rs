@@ -14,6 +14,7 @@ use slatedb::config::CompactorOptions;
 use slatedb::{CompactorBuilder, VersionedManifest};
 use tokio_util::sync::CancellationToken;
 
+use super::filter::DropFilters;
 use crate::clock::{Clock, latest_in_jobs, latest_in_manifest};
 use crate::integrity::manifests::{newest_jobs, newest_manifest};
 use crate::{Error, Kind, Result, Store};
@@ -57,11 +58,16 @@ async fn run_until_idle(store: &Store, options: &CompactorOptions, fully: bool) 
     clock.skip_to(manifest.as_ref().map_or(0, latest_in_manifest));
     clock.skip_to(jobs.as_ref().map_or(0, latest_in_jobs));
 
-    let objects = store.watch_sorted_files(false);
+    let objects = store.watch_for_slatedb(false);
+    if crate::config::compactor_compresses(options) {
+        objects.use_format_2();
+    }
+    let filters = DropFilters::new(store, objects.clone(), options);
     let idle = CancellationToken::new();
     let compactor = CompactorBuilder::new(store.root(), objects.clone())
         .with_options(options.clone())
         .with_scheduler_supplier(Arc::new(Supplier { idle: idle.clone(), fully }))
+        .with_compaction_filter_supplier(Arc::new(filters))
         .with_system_clock(Arc::new(clock))
         .with_seed(store.seed())
         .build();

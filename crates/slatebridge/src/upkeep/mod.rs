@@ -7,17 +7,21 @@
 mod collection;
 mod compaction;
 mod failure;
+mod filter;
+mod reclaim;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::commit::Committer;
 use crate::engine::Engine;
-use crate::{Config, Kind, Result};
+use crate::{Config, Error, Kind, Result};
 pub use collection::collect;
 pub use compaction::compact;
 #[doc(hidden)]
@@ -25,12 +29,20 @@ pub use compaction::compact_fully;
 pub(crate) use compaction::wait_after;
 #[doc(hidden)]
 pub use failure::{LAST_ERROR, note_failure};
+use reclaim::Burden;
 
 /// An open replays every WAL object since the last memtable flush. A writer that
 /// opens or closes flushes at this many; at every close would be an L0 file per process.
 const BACKLOG_AT_REST: u64 = 32;
-/// A closing writer also flushes when it has logged this much.
+/// It also flushes when those objects hold this much.
 const BYTES_AT_REST: u64 = 1 << 20;
+/// After a range is dropped, the transactions that were open get this long to end.
+const AFTER_A_DROP: Duration = Duration::from_secs(1);
+/// Further callers who want a full compaction wait for their turn to ask.
+const QUEUED_REQUESTS: usize = 64;
+
+/// Asks for a full compaction, and gets its outcome.
+type Request = oneshot::Sender<Result<()>>;
 
 /// The upkeep of one writer. Dropping it abandons the work in progress.
 pub(crate) struct Upkeep {
@@ -40,18 +52,31 @@ pub(crate) struct Upkeep {
 
 struct Work {
     engine: Arc<Engine>,
+    committer: Arc<Committer>,
+    requests: mpsc::Sender<Request>,
     config: Config,
     closing: CancellationToken,
     flushed: CancellationToken,
 }
 
 impl Upkeep {
-    pub(crate) fn start(engine: Arc<Engine>, config: &Config) -> Self {
-        let (closing, flushed) = Default::default();
-        let work = Arc::new(Work { engine, config: config.clone(), closing, flushed });
-        let tasks =
-            [tokio::spawn(work.clone().flush_memtables()), tokio::spawn(work.clone().tidy())];
+    pub(crate) fn start(committer: Arc<Committer>, config: &Config) -> Self {
+        let ((closing, flushed), (requests, requested)) =
+            (Default::default(), mpsc::channel(QUEUED_REQUESTS));
+        let (engine, config) = (committer.engine.clone(), config.clone());
+        let work = Arc::new(Work { engine, committer, requests, config, closing, flushed });
+        let tasks = [
+            tokio::spawn(work.clone().flush_memtables()),
+            tokio::spawn(work.clone().tidy(requested)),
+            tokio::spawn(work.clone().reclaim()),
+        ];
         Self { work, tasks: Mutex::new(tasks.map(AbortOnDropHandle::new).into()) }
+    }
+
+    /// In a task, which ends with the writer if not before.
+    pub(crate) async fn compact_now(&self) -> Result<()> {
+        let work = self.work.clone();
+        tokio::spawn(async move { work.compact_all().await }).await?
     }
 
     /// Lets the work that is due finish, for a close that `began` then. All that
@@ -78,33 +103,86 @@ impl Work {
             wal.last_id().saturating_sub(manifest.replay_after_wal_id())
         };
         // What this process inherited is flushed at once, in case it crashes too.
-        if backlog(&self.engine.db.manifest()) > BACKLOG_AT_REST {
+        let mut inherited_bytes = self.engine.inherited_bytes;
+        if backlog(&self.engine.db.manifest()) > BACKLOG_AT_REST || inherited_bytes >= BYTES_AT_REST
+        {
             self.engine.flush_memtable().await?;
+            inherited_bytes = 0;
         }
         let (mut flushed_bytes, longest) = (0, self.config.wal_backlog.max(BACKLOG_AT_REST));
         let grown =
             || self.engine.await_status(|status| backlog(&status.current_manifest) >= longest);
         while let Some(running) = self.closing.run_until_cancelled(grown()).await {
             running?;
-            flushed_bytes = wal.bytes();
+            (flushed_bytes, inherited_bytes) = (wal.bytes(), 0);
             self.engine.flush_memtable().await?;
         }
-        if backlog(&self.engine.db.manifest()) >= BACKLOG_AT_REST
-            || wal.bytes() - flushed_bytes >= BYTES_AT_REST
+        let manifest = self.engine.db.manifest();
+        // A compactor heeds only the drops that are in sorted files.
+        if backlog(&manifest) >= BACKLOG_AT_REST
+            || inherited_bytes + wal.bytes() - flushed_bytes >= BYTES_AT_REST
+            || *self.committer.last_drop.borrow() > manifest.last_l0_seq()
         {
             self.engine.flush_memtable().await?;
         }
         Ok(())
     }
 
+    /// The flush is not `tidy`'s to do: with L0 full, it waits for a compaction.
+    async fn compact_all(&self) -> Result<()> {
+        self.engine.flush_memtable().await?;
+        let (request, outcome) = oneshot::channel();
+        self.requests.send(request).await.map_err(|_| Error::closed())?;
+        outcome.await.map_err(|_| Error::closed())?
+    }
+
+    /// Compacts everything when dropped ranges hold much of the database.
+    async fn reclaim(self: Arc<Self>) {
+        let (mut drops, mut left) = (self.committer.last_drop.subscribe(), Burden::default());
+        let rounds = async {
+            loop {
+                sleep(AFTER_A_DROP).await;
+                drops.mark_unchanged();
+                match Box::pin(self.reclaim_once(left)).await {
+                    Ok(still_left) => left = still_left,
+                    Err(error) => log::debug!("dropped ranges were not compacted: {error}"),
+                }
+                tokio::select! {
+                    biased;
+                    _ = drops.changed() => {}
+                    () = sleep(self.collection_interval()) => left = Burden::default(),
+                }
+            }
+        };
+        if self.config.engine.compactor_options.is_some() {
+            self.closing.run_until_cancelled(rounds).await;
+        }
+    }
+
+    /// Returns what was left by the last compaction that drops have called for.
+    async fn reclaim_once(&self, left: Burden) -> Result<Burden> {
+        if !Burden::of(&self.committer).await?.is_due(left) {
+            return Ok(left);
+        }
+        self.compact_all().await?;
+        Burden::of(&self.committer).await
+    }
+
     /// Compacts whenever L0 has enough files, and collects after that and on a timer.
-    async fn tidy(self: Arc<Self>) {
+    async fn tidy(self: Arc<Self>, mut requested: mpsc::Receiver<Request>) {
         let stopped = self.engine.await_status(|_| false);
         let due_at = self.config.compaction_due_at();
         let rounds = async {
             loop {
                 let last_round = tokio::select! {
                     biased;
+                    Some(request) = requested.recv(), if !self.closing.is_cancelled() => {
+                        let waiting = std::iter::from_fn(|| requested.try_recv().ok());
+                        let requests = Vec::from_iter([request].into_iter().chain(waiting));
+                        let outcome = self.run_compactor(true).await;
+                        requests.into_iter().for_each(|request| drop(request.send(outcome.clone())));
+                        false
+                    }
                     Ok(()) = self.engine.await_status(|status| status.current_manifest.l0().len() >= due_at) => {
                         !self.compact().await && self.closing.is_cancelled()
                     }
@@ -127,14 +205,16 @@ impl Work {
         }
     }
 
+    async fn run_compactor(&self, fully: bool) -> Result<()> {
+        let (store, options) = (&self.engine.store, &self.config.compactor());
+        if fully { compact_fully(store, options) } else { compact(store, options) }.await?;
+        self.engine.db.refresh_manifest().await?;
+        self.committer.forget_compacted_drops().await
+    }
+
     /// Whether it succeeded.
     async fn compact(&self) -> bool {
-        let Some(options) = &self.config.engine.compactor_options else { return true };
-        let compacted = async {
-            compact(&self.engine.store, options).await?;
-            Ok::<_, crate::Error>(self.engine.db.refresh_manifest().await?)
-        };
-        let Err(error) = compacted.await else { return true };
+        let Err(error) = self.run_compactor(false).await else { return true };
         tokio::select! {
             biased;
             _ = self.closing.run_until_cancelled(wait_after(&error)) => {}

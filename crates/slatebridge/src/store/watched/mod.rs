@@ -6,6 +6,8 @@ mod write;
 
 use std::fmt;
 use std::future::Future;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use async_trait::async_trait;
 use futures::stream::{self, BoxStream};
@@ -37,6 +39,9 @@ pub(crate) struct Watched {
     pub(crate) wal: WalState,
     pub(crate) sorted_files: SortedFiles,
     pub(crate) inspected: Mutex<Inspected>,
+    /// In a view for SlateDB, whether the manifests that it writes get the mark of format 2.
+    /// It makes each from the one before, so having read a mark is enough to keep it.
+    marks: Option<AtomicBool>,
 }
 
 #[derive(Clone)]
@@ -88,12 +93,14 @@ impl Watch {
 }
 
 impl Watched {
-    pub(super) fn new(store: Store, sorted_files: SortedFiles) -> Self {
+    /// A view for SlateDB comes with `sorted_files`.
+    pub(super) fn new(store: Store, sorted_files: Option<SortedFiles>) -> Self {
         Self {
             author: store.seed(),
             watch: Watch { store, cut_off: CancellationToken::new() },
             wal: WalState::default(),
-            sorted_files,
+            marks: sorted_files.as_ref().map(|_| AtomicBool::new(false)),
+            sorted_files: sorted_files.unwrap_or_default(),
             inspected: Mutex::default(),
         }
     }
@@ -103,6 +110,15 @@ impl Watched {
     /// sent is exempt: commits wait to learn what became of it.
     pub(crate) fn cut_off(&self) -> &CancellationToken {
         &self.watch.cut_off
+    }
+
+    /// Every manifest that SlateDB writes from now on has the mark.
+    pub(crate) fn use_format_2(&self) {
+        self.marks.iter().for_each(|marks| marks.store(true, SeqCst));
+    }
+
+    pub(crate) fn is_format_2(&self) -> bool {
+        self.marks.as_ref().is_some_and(|marks| marks.load(SeqCst))
     }
 
     fn objects(&self) -> &dyn ObjectStore {
@@ -136,9 +152,16 @@ impl ObjectStore for Watched {
 
     async fn get_opts(&self, location: &Path, options: GetOptions) -> Result<GetResult> {
         let inspected = self.inspected.lock().get(location, &options);
-        match inspected {
-            Some(answer) => answer,
-            None => self.read(location, options).await,
+        let has_start = !options.head && options.range.is_none();
+        let object = match inspected {
+            Some(answer) => answer?,
+            None => self.read(location, options).await?,
+        };
+        match Series::of(location) {
+            Some((Series::Manifest, _)) if has_start && self.marks.is_some() => {
+                self.unmark(object).await
+            }
+            _ => Ok(object),
         }
     }
 

@@ -16,8 +16,8 @@ use super::Watched;
 use crate::Error;
 use crate::store::failure::{Verb, lasting};
 use crate::store::names::{Series, is_sorted_file};
-use crate::store::seal;
 use crate::store::seen::Fingerprint;
+use crate::store::{format, seal};
 
 /// What is wrong with the sorted files that were read. SlateDB would retry a short
 /// one for ever, and its compactor tells no one why a job fails.
@@ -90,11 +90,20 @@ impl Watched {
         if head {
             return Ok((result, None));
         }
-        let (meta, range) = (result.meta.clone(), result.range.clone());
-        let (attributes, extensions) = (result.attributes.clone(), result.extensions.clone());
-        let bytes = result.bytes().await?;
-        let payload = GetResultPayload::Stream(stream::iter([Ok(bytes.clone())]).boxed());
-        Ok((GetResult { payload, meta, range, attributes, extensions }, Some(bytes)))
+        let (result, bytes) = gather(result, |bytes| bytes).await?;
+        Ok((result, Some(bytes)))
+    }
+
+    /// A manifest as SlateDB can read it.
+    pub(super) async fn unmark(&self, manifest: GetResult) -> Result<GetResult> {
+        let unmark = |bytes: Bytes| {
+            if !format::is_marked(&bytes) {
+                return bytes;
+            }
+            self.use_format_2();
+            format::with_mark(bytes, false)
+        };
+        Ok(gather(manifest, unmark).await?.0)
     }
 
     async fn read_sorted_file(
@@ -147,4 +156,16 @@ impl Watched {
         }
         Ok(())
     }
+}
+
+/// Reads the body, and gives a result that has in memory what `edit` makes of it.
+async fn gather(
+    result: GetResult,
+    edit: impl FnOnce(Bytes) -> Bytes,
+) -> Result<(GetResult, Bytes)> {
+    let (meta, range) = (result.meta.clone(), result.range.clone());
+    let (attributes, extensions) = (result.attributes.clone(), result.extensions.clone());
+    let bytes = edit(result.bytes().await?);
+    let payload = GetResultPayload::Stream(stream::iter([Ok(bytes.clone())]).boxed());
+    Ok((GetResult { payload, meta, range, attributes, extensions }, bytes))
 }

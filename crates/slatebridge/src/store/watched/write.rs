@@ -10,8 +10,8 @@ use crate::Error;
 use crate::store::create::{Created, create};
 use crate::store::failure::{Verb, lasting};
 use crate::store::names::{Series, is_slatedbs, is_sorted_file};
-use crate::store::seal;
 use crate::store::seen::Fingerprint;
+use crate::store::{format, seal};
 
 impl Watched {
     pub(super) async fn write(
@@ -24,6 +24,10 @@ impl Watched {
         match (&options.mode, Series::of(path)) {
             (PutMode::Create, Some((Series::Wal, id))) => self.log(id, payload, options).await,
             (PutMode::Create, Some((series, id))) if !seal::is_sealed(&payload) => {
+                let payload = match series == Series::Manifest && self.is_format_2() {
+                    true => format::with_mark(payload, true).into(),
+                    false => payload,
+                };
                 let sealed = seal::seal(&payload, self.author, self.wal.end());
                 let sent = store.now();
                 let stored = self.create(path, sealed.into(), options, true).await?;

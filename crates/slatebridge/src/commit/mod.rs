@@ -1,18 +1,29 @@
 //! The commit path: admission, the shield and the truthful outcome.
 
+mod conflicts;
+mod history;
+mod latest;
+mod order;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use slatedb::{Db, DbTransaction, ErrorKind, WriteBatch, WriteHandle};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch};
+use slatedb::ErrorKind;
+use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, oneshot, watch};
 use tokio::task::JoinHandle;
 
+use crate::cache::RowCache;
 use crate::engine::Engine;
 use crate::flusher::{self, Demand};
-use crate::write_set::WriteSet;
-use crate::{Config, Error, FlushPolicy, Result};
+use crate::lifetime::Lifetime;
+use crate::source::Snapshot;
+use crate::{Code, Config, Error, FlushPolicy, Result};
+use history::History;
+use latest::Latest;
+pub(crate) use latest::Registration;
+pub(crate) use order::Submission;
 
 /// A commit outlives a caller that gave up on it, so during an outage only this
 /// bounds their memory. A larger commit takes all of it and goes alone.
@@ -28,48 +39,41 @@ struct InFlight {
 }
 
 pub(crate) struct Committer {
-    engine: Arc<Engine>,
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) lifetime: Lifetime,
     policy: FlushPolicy,
     budget: Arc<Semaphore>,
     in_flight: watch::Sender<InFlight>,
     /// The highest sequence number that SlateDB has handed to a commit.
     accepted: AtomicU64,
     wanted: watch::Sender<Demand>,
-}
-
-/// What a commit stores.
-pub(crate) enum Submission {
-    Batch(WriteBatch),
-    /// A snapshot, to check for conflicts against, and the writes made on it.
-    Transaction(Box<DbTransaction>, WriteSet),
-}
-
-impl Submission {
-    async fn apply(self, db: &Db) -> Result<Option<WriteHandle>, slatedb::Error> {
-        match self {
-            Self::Batch(batch) => db.write(batch).await.map(Some),
-            Self::Transaction(txn, writes) => {
-                for (key, write) in writes.into_latest() {
-                    match write {
-                        Some(value) => txn.put(key, value)?,
-                        None => txn.delete(key)?,
-                    }
-                }
-                txn.commit().await
-            }
-        }
-    }
+    /// Whoever holds this is the one commit that is being ordered.
+    history: Mutex<History>,
+    /// The last commit whose writes the history has forgotten, for those who do not hold it.
+    forgotten: AtomicU64,
+    pub(crate) latest: Arc<Latest>,
+    pub(crate) row_cache: RowCache,
+    /// The last commit of this writer that dropped a range.
+    pub(crate) last_drop: watch::Sender<u64>,
+    pub(crate) history_bytes: AtomicUsize,
+    pub(crate) commits: AtomicU64,
+    pub(crate) conflicts: AtomicU64,
 }
 
 /// A write that is on its way. Dropping this does not stop it.
 #[must_use = "only `durable` tells whether the write landed"]
 #[derive(Debug)]
-pub struct Pending(JoinHandle<Result<()>>);
+pub struct Pending(JoinHandle<Result<u64>>);
 
 impl Pending {
     /// `Ok` means that the store has the write. Every error but
     /// [`Code::CommitOutcomeUnknown`](crate::Code) means that it never will.
     pub async fn durable(self) -> Result<()> {
+        self.sequence().await.map(drop)
+    }
+
+    /// The same, giving the write's sequence number.
+    pub async fn sequence(self) -> Result<u64> {
         self.0.await.map_err(|lost| Error::from(lost).into_unknown_outcome())?
     }
 }
@@ -84,18 +88,31 @@ impl Drop for InFlightGuard {
 }
 
 impl Committer {
-    pub(crate) fn start(engine: Arc<Engine>, config: &Config) -> Arc<Self> {
+    pub(crate) fn start(engine: Arc<Engine>, snapshot: Snapshot, config: &Config) -> Arc<Self> {
         let policy = config.flush;
         let interval = config.engine.flush_interval.filter(|_| policy == FlushPolicy::Timer);
         let (wanted, demand) = watch::channel(Demand::default());
         tokio::spawn(flusher::run(engine.clone(), demand, interval));
         Arc::new(Self {
             accepted: AtomicU64::new(engine.durable_seq()),
+            lifetime: Lifetime::new(
+                engine.db.subscribe(),
+                engine.store.clone(),
+                engine.clock.clone(),
+            ),
+            row_cache: RowCache::new(engine.cache.clone()),
             engine,
             policy,
             budget: Arc::new(Semaphore::new(IN_FLIGHT_BYTES as usize)),
             in_flight: watch::Sender::default(),
             wanted,
+            history: Mutex::default(),
+            forgotten: AtomicU64::new(0),
+            latest: Latest::new(snapshot),
+            last_drop: watch::Sender::new(0),
+            history_bytes: AtomicUsize::new(0),
+            commits: AtomicU64::new(0),
+            conflicts: AtomicU64::new(0),
         })
     }
 
@@ -127,14 +144,13 @@ impl Committer {
             let _permit = permit;
             let committer = &guard.0;
             // Boxed, or its kilobytes would be copied several times on the caller's thread.
-            match Box::pin(write.apply(&committer.engine.db)).await {
-                Ok(Some(handle)) => {
-                    let _ = ordered.send(());
-                    committer.make_durable(handle.seqnum()).await
-                }
-                Ok(None) => Ok(()),
-                Err(error) => Err(committer.rejected(error).await),
-            }
+            let seq = Box::pin(committer.order(write)).await.inspect_err(|error| {
+                committer.conflicts.fetch_add((error.code() == Code::Conflict).into(), Relaxed);
+            })?;
+            let _ = ordered.send(());
+            committer.make_durable(seq).await?;
+            committer.commits.fetch_add(1, Relaxed);
+            Ok(seq)
         });
         Ok((Pending(task), order))
     }
@@ -153,7 +169,6 @@ impl Committer {
     }
 
     async fn make_durable(&self, seq: u64) -> Result<()> {
-        self.accepted.fetch_max(seq, SeqCst);
         // While a flush or a close waits, nobody should wait for the timer.
         if self.policy == FlushPolicy::Immediate || self.in_flight.receiver_count() > 0 {
             self.request_flush();
@@ -178,9 +193,7 @@ impl Committer {
 
     /// The outcome of a write that SlateDB answered with an error.
     async fn rejected(&self, error: slatedb::Error) -> Error {
-        if error.kind() == ErrorKind::Transaction
-            || self.engine.check_running().is_ok() && error.kind() == ErrorKind::Invalid
-        {
+        if self.engine.check_running().is_ok() && error.kind() == ErrorKind::Invalid {
             return error.into();
         }
         // The writer is failing, perhaps after it had logged this write. If so,
