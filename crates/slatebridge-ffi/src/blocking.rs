@@ -70,12 +70,17 @@ impl Runtime {
         if call.probe.fires() {
             return Err(Stop::Interrupted.error(self));
         }
-        let _context = self.tokio().enter();
         let driven = catch(|| {
+            // Declared first, so that a future that is abandoned is dropped within it.
+            let _context;
             let mut future = pin!(future);
-            match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            match self.budgeted(|| future.as_mut().poll(&mut Context::from_waker(Waker::noop()))) {
                 Poll::Ready(result) => Ok(result),
-                Poll::Pending => self.wait(call, future).map_err(|stop| stop.error(self)),
+                Poll::Pending => {
+                    let result = self.wait(call, future).map_err(|stop| stop.error(self));
+                    _context = self.tokio().enter();
+                    result
+                }
             }
         });
         driven.unwrap_or_else(|cause| call.effect.abandoned(cause))
@@ -102,7 +107,7 @@ impl Runtime {
                 stopping.as_mut().poll(&mut context).is_ready().then_some(Stop::Closed)
             };
             // Polled after the checks, so that a result that is there wins.
-            if let Poll::Ready(result) = future.as_mut().poll(&mut context) {
+            if let Poll::Ready(result) = self.budgeted(|| future.as_mut().poll(&mut context)) {
                 return Ok(result);
             }
             if let Some(stop) = stop {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use slatebridge::{Error, Result};
+use tokio::task::coop;
 use tokio_util::sync::CancellationToken;
 
 use crate::call::Stop;
@@ -17,6 +18,10 @@ use crate::{Effect, ErrorOut, OK, OwnedError, Runtime, catch, guard};
 
 /// The status of a call whose outcome comes later.
 pub const PENDING: c_int = -1;
+
+/// A poll yields after about 128 rows. This many let an ordinary batch of cached rows be
+/// returned at once, and keep the caller for about a millisecond at most.
+const POLLS_ON_THE_CALLER: usize = 10;
 
 /// A host's control block: a C struct of a context and three functions.
 ///
@@ -181,7 +186,7 @@ pub enum Started<T> {
 }
 
 impl Runtime {
-    /// Polls `future` once on this thread, and moves it to a task if it has to wait.
+    /// Polls `future` on this thread, and moves it to a task if it has to wait or has much to do.
     pub fn start<T: Send + 'static>(
         &self,
         timeout: Option<Duration>,
@@ -189,16 +194,23 @@ impl Runtime {
         future: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<Started<T>> {
         let admission = self.admit()?;
-        let _context = self.tokio().enter();
         let mut future: Pin<Box<dyn Future<Output = Result<T>> + Send>> = Box::pin(future);
         let mut poll = move |context: &mut Context<'_>| {
             catch(|| Ok(future.as_mut().poll(context)))
                 .unwrap_or_else(|panic| Poll::Ready(effect.abandoned(panic)))
         };
-        if let Poll::Ready(result) = poll(&mut Context::from_waker(Waker::noop())) {
-            return result.map(Started::Ready);
+        for _ in 0..POLLS_ON_THE_CALLER {
+            let (polled, has_yielded) = self.budgeted(|| {
+                (poll(&mut Context::from_waker(Waker::noop())), !coop::has_budget_remaining())
+            });
+            match polled {
+                Poll::Ready(result) => return result.map(Started::Ready),
+                Poll::Pending if has_yielded => {}
+                Poll::Pending => break,
+            }
         }
 
+        let _context = self.tokio().enter();
         let (call, delivery) = PendingCall::new(self, effect);
         let (runtime, cancel) = (self.clone(), call.cancel.clone());
         let timeout = timeout.unwrap_or(self.timeout());

@@ -328,6 +328,9 @@ unsafe impl Send for View {}
 
 impl View {
     fields!(data, len);
+
+    /// No bytes at all. The view of an empty slice is not NULL.
+    pub const NULL: Self = Self { data: std::ptr::null(), len: 0 };
 }
 
 impl From<&[u8]> for View {

@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::future::Future;
+use std::future::{Future, poll_fn};
 use std::sync::{Arc, OnceLock};
+use std::task::Poll;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -105,6 +106,17 @@ impl Runtime {
 
     pub(crate) fn tokio(&self) -> &tokio::runtime::Handle {
         &self.0.handle
+    }
+
+    /// Runs one poll on this thread, within the runtime and with a task's budget. Tokio gives
+    /// none to a poll outside its own, and a read of cached data would then never yield.
+    pub(crate) fn budgeted<T>(&self, mut poll: impl FnMut() -> T) -> T {
+        // Tokio refuses to nest, and a task that calls us has brought its budget.
+        if tokio::runtime::Handle::try_current().is_ok() {
+            let _context = self.tokio().enter();
+            return poll();
+        }
+        self.tokio().block_on(poll_fn(|_| Poll::Ready(poll())))
     }
 
     pub(crate) fn stopping(&self) -> &CancellationToken {
