@@ -50,14 +50,14 @@ int slatedb_txn_put_ttl(slatedb_txn_t *txn, const void *key, size_t key_len, con
  * stays. Compaction gives the space back.
  *
  * The first such commit moves the database to key-value format 2, which releases that
- * know only format 1 refuse to open. The bounds of the drops that await compaction may
- * hold 1 MiB together; past that, the commit is SLATEDB_INVALID. */
+ * know only format 1 refuse to open. The drops that await compaction may take 1 MiB
+ * together, each its bounds and 64 bytes; past that, the commit is SLATEDB_INVALID. */
 int slatedb_txn_drop_range(slatedb_txn_t *txn, const void *start, size_t start_len, const void *end, size_t end_len,
                            slatedb_error_t **out_err);
 
 /* Estimates the committed rows of a range, from the indexes of its files and a few of
- * their blocks. Up to 64 rows it is exact. Beyond that, a key that was overwritten
- * may count more than once until it is compacted. */
+ * their blocks. Up to 64 rows it is exact. Beyond that, a read-only handle counts what
+ * was committed since its open only once that has left the writer's memtable. */
 int slatedb_estimate(slatedb_db_t *db, const void *start, size_t start_len, const void *end, size_t end_len,
                      const slatedb_wait_t *wait, slatedb_estimate_t *out_estimate, slatedb_error_t **out_err);
 

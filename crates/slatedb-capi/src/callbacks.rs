@@ -12,7 +12,7 @@ use crate::instance::{Access, opening};
 use crate::wait::millis;
 use crate::{CheckpointId, Checkpoints, Db, Rows, Scan, Txn, batch, checkpoint, txn};
 
-type CallOut<'a> = Out<'a, Owned<PendingCall>>;
+pub(crate) type CallOut<'a> = Out<'a, Owned<PendingCall>>;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn slatedb_call_attach(

@@ -47,7 +47,7 @@ pub struct Checkpoint {
 /// `slatedb_checkpoints_t`.
 pub type Checkpoints = List<Checkpoint, slatebridge::Checkpoint>;
 
-fn parse_id(text: &str) -> Result<Uuid> {
+pub(crate) fn parse_id(text: &str) -> Result<Uuid> {
     text.trim()
         .parse()
         .map_err(|error| Error::invalid(format!("`checkpoint_id` is not a UUID: {error}")))

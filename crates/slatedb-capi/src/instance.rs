@@ -25,6 +25,16 @@ pub(crate) enum Access {
     Checkpoint(Uuid),
 }
 
+/// Copies of the arguments that name a database.
+pub(crate) fn place(
+    url: Text<'_>,
+    path: Text<'_>,
+    settings: Text<'_>,
+) -> Result<(String, String, Config)> {
+    let (url, path) = (url.get("url")?.to_owned(), path.get("path")?.to_owned());
+    Ok((url, path, Config::from_toml(settings.optional("settings_toml")?.unwrap_or_default())?))
+}
+
 /// The runtime of a new instance, and the future that opens it there.
 pub(crate) fn opening(
     url: Text<'_>,
@@ -32,8 +42,7 @@ pub(crate) fn opening(
     settings: Text<'_>,
     access: Access,
 ) -> Result<(Runtime, impl Future<Output = Result<Owned<Db>>> + use<>)> {
-    let (url, path) = (url.get("url")?.to_owned(), path.get("path")?.to_owned());
-    let config = Config::from_toml(settings.optional("settings_toml")?.unwrap_or_default())?;
+    let (url, path, config) = place(url, path, settings)?;
     let runtime = Runtime::new(config.worker_threads, config.timeout)?;
     let own = runtime.clone();
     let open = async move {
@@ -66,6 +75,13 @@ impl Instance {
             Self::Reader(_) => {
                 Err(Error::invalid("a read-only handle has no serializable transactions"))
             }
+        }
+    }
+
+    pub(crate) fn begin_read_only(&self) -> Result<Transaction> {
+        match self {
+            Self::Writer(db) => db.begin_read_only(),
+            Self::Reader(reader) => reader.begin(),
         }
     }
 

@@ -3,24 +3,34 @@
 
 #![expect(missing_docs, clippy::missing_safety_doc, reason = "the headers document each item")]
 
+mod admin;
 mod batch;
 mod callbacks;
 mod checkpoint;
+mod conflict;
 mod db;
 mod error;
+mod feed;
 mod instance;
 mod log;
+mod rows;
+mod savepoint;
 mod scan;
 mod txn;
 mod wait;
 
+pub use admin::*;
 pub use batch::*;
 pub use callbacks::*;
 pub use checkpoint::*;
+pub use conflict::*;
 pub use db::*;
 pub use error::*;
+pub use feed::*;
 pub use instance::*;
 pub use log::*;
+pub use rows::*;
+pub use savepoint::*;
 pub use scan::*;
 pub use txn::*;
 pub use wait::*;

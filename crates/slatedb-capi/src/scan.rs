@@ -32,9 +32,15 @@ pub(crate) fn end_of_scan() -> Error {
 
 /// # Safety
 /// As for [`bytes`].
-unsafe fn bound<'a>(data: *const c_void, len: usize, name: &str) -> Result<Option<&'a [u8]>> {
-    // SAFETY: the same contract.
-    (!data.is_null()).then(|| unsafe { bytes(data, len, name) }).transpose()
+pub(crate) unsafe fn range(
+    start: (*const c_void, usize),
+    end: (*const c_void, usize),
+) -> Result<KeyRange> {
+    let bound = |(data, len): (*const c_void, usize), name| {
+        // SAFETY: the same contract.
+        (!data.is_null()).then(|| unsafe { bytes(data, len, name) }).transpose()
+    };
+    KeyRange::new(bound(start, "start")?, bound(end, "end")?)
 }
 
 #[unsafe(no_mangle)]
@@ -52,9 +58,7 @@ pub unsafe extern "C" fn slatedb_txn_scan(
         let out_scan = out_scan.cleared("out_scan")?;
         let (txn, runtime) = txn.get("txn")?.get()?;
         // SAFETY: the host lends both bounds for the call.
-        let range = unsafe {
-            KeyRange::new(bound(start, start_len, "start")?, bound(end, end_len, "end")?)
-        }?;
+        let range = unsafe { range((start, start_len), (end, end_len)) }?;
         let scan =
             txn.scan(range, if descending == 0 { Order::Ascending } else { Order::Descending })?;
         *out_scan = Owned::new(Handle::new(

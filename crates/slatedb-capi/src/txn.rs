@@ -3,19 +3,37 @@
 use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
-use slatebridge::{Code, Error, Isolation, Result, Transaction};
+use slatebridge::{Bytes, Code, Error, Isolation, Result, Transaction};
 use slatebridge_ffi::ptr::{Exclusive, Out, Owned, Shared, Value, bytes};
 use slatebridge_ffi::{Call, Effect, ErrorOut, Handle, Runtime, guard};
 
-use crate::Db;
 use crate::wait::{Wait, call};
+use crate::{Db, Instance};
 
 /// `slatedb_txn_t`. A pending read shares the transaction.
 pub type Txn = Handle<Arc<Transaction>>;
 
-pub(crate) async fn get(txn: &Transaction, key: &[u8]) -> Result<Value> {
-    let value = txn.get(key).await?;
+pub(crate) fn found(value: Option<Bytes>) -> Result<Value> {
     value.map(Value::from).ok_or_else(|| Error::new(Code::NotFound, "no such key"))
+}
+
+pub(crate) async fn get(txn: &Transaction, key: &[u8]) -> Result<Value> {
+    found(txn.get(key).await?)
+}
+
+/// The body of a call that does something to one key, and does not wait.
+///
+/// # Safety
+/// As for [`bytes`].
+pub(crate) unsafe fn with_key(
+    txn: Shared<'_, Txn>,
+    key: *const c_void,
+    key_len: usize,
+    out_err: ErrorOut<'_>,
+    change: impl FnOnce(&Transaction, &[u8]) -> Result<()>,
+) -> c_int {
+    // SAFETY: the same contract.
+    guard(out_err, || change(txn.get("txn")?.get()?.0, unsafe { bytes(key, key_len, "key") }?))
 }
 
 /// Takes a transaction out of its handle, and says what abandoning its commit means.
@@ -27,10 +45,14 @@ pub(crate) fn committing(txn: Owned<Txn>) -> Result<(Transaction, Effect, Runtim
     Ok((txn, effect, runtime))
 }
 
-fn begin(db: Shared<'_, Db>, isolation: Isolation, out_txn: Out<'_, Owned<Txn>>) -> Result<()> {
+pub(crate) fn begin(
+    db: Shared<'_, Db>,
+    begin: fn(&Instance) -> Result<Transaction>,
+    out_txn: Out<'_, Owned<Txn>>,
+) -> Result<()> {
     let out_txn = out_txn.cleared("out_txn")?;
     let (db, runtime) = db.get("db")?.get()?;
-    *out_txn = Owned::new(Handle::new(Arc::new(db.begin(isolation)?), runtime.clone()));
+    *out_txn = Owned::new(Handle::new(Arc::new(begin(db)?), runtime.clone()));
     Ok(())
 }
 
@@ -40,7 +62,7 @@ pub extern "C" fn slatedb_txn_begin(
     out_txn: Out<'_, Owned<Txn>>,
     out_err: ErrorOut<'_>,
 ) -> c_int {
-    guard(out_err, || begin(db, Isolation::Snapshot, out_txn))
+    guard(out_err, || begin(db, |db| db.begin(Isolation::Snapshot), out_txn))
 }
 
 #[unsafe(no_mangle)]
@@ -49,7 +71,7 @@ pub extern "C" fn slatedb_txn_begin_serializable(
     out_txn: Out<'_, Owned<Txn>>,
     out_err: ErrorOut<'_>,
 ) -> c_int {
-    guard(out_err, || begin(db, Isolation::Serializable, out_txn))
+    guard(out_err, || begin(db, |db| db.begin(Isolation::Serializable), out_txn))
 }
 
 #[unsafe(no_mangle)]
@@ -114,11 +136,12 @@ pub unsafe extern "C" fn slatedb_txn_put(
     value_len: usize,
     out_err: ErrorOut<'_>,
 ) -> c_int {
-    guard(out_err, || {
-        let (txn, _) = txn.get("txn")?.get()?;
-        // SAFETY: the host lends both for the call.
-        unsafe { txn.put(bytes(key, key_len, "key")?, bytes(value, value_len, "value")?) }
-    })
+    // SAFETY: the host lends both for the call.
+    unsafe {
+        with_key(txn, key, key_len, out_err, |txn, key| {
+            txn.put(key, bytes(value, value_len, "value")?)
+        })
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -128,11 +151,8 @@ pub unsafe extern "C" fn slatedb_txn_delete(
     key_len: usize,
     out_err: ErrorOut<'_>,
 ) -> c_int {
-    guard(out_err, || {
-        let (txn, _) = txn.get("txn")?.get()?;
-        // SAFETY: the host lends the key for the call.
-        txn.delete(unsafe { bytes(key, key_len, "key") }?)
-    })
+    // SAFETY: the host lends the key for the call.
+    unsafe { with_key(txn, key, key_len, out_err, Transaction::delete) }
 }
 
 #[unsafe(no_mangle)]

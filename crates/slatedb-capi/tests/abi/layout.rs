@@ -7,7 +7,11 @@ use std::mem::offset_of;
 use slatebridge::{Code, Kind};
 use slatebridge_ffi::ptr::{List, Slice, Value, View};
 use slatebridge_ffi::{Completion, OK, PENDING, Probe};
-use slatedb_capi::{Checkpoint, CheckpointId, Checkpoints, Row, Rows, Wait, slatedb_capi_version};
+use slatedb_capi::{
+    CHANGE_DELETE, CHANGE_DROP_RANGE, CHANGE_PUT, Change, Changes, Checkpoint, CheckpointId,
+    Checkpoints, Estimate, Row, Rows, STATISTIC_COUNTER, STATISTIC_GAUGE, Statistic, Statistics,
+    Values, Wait, slatedb_capi_version,
+};
 
 use crate::{headers, run_c};
 
@@ -58,6 +62,9 @@ fn rust_has_the_published_layout() {
     public!("slatedb_checkpoint_t", Checkpoint, name, created_ms, expires_ms, id);
     public!("slatedb_rows_t", Rows, last);
     public!("slatedb_wait_t", Wait, timeout_ms);
+    public!("slatedb_estimate_t", Estimate, rows, bytes);
+    public!("slatedb_change_t", Change, key, value, sequence, expires_ms, kind);
+    public!("slatedb_statistic_t", Statistic, name, value, kind);
     assert_eq!((offset_of!(Wait, probe), View::FIELDS), (0, <Slice>::FIELDS));
     layout("slatedb_wait_t", size_of::<Wait>(), Probe::FIELDS);
     layout("slatedb_slice_t", size_of::<Slice>(), <Slice>::FIELDS);
@@ -66,6 +73,9 @@ fn rust_has_the_published_layout() {
     layout("slatedb_rows_t", size_of::<Rows>(), List::<Row, slatebridge::Row>::FIELDS);
     layout("slatedb_bool_t", size_of_val(&Rows::default().last), &[]);
     layout("slatedb_checkpoints_t", size_of::<Checkpoints>(), Checkpoints::FIELDS);
+    layout("slatedb_values_t", size_of::<Values>(), Values::FIELDS);
+    layout("slatedb_changes_t", size_of::<Changes>(), Changes::FIELDS);
+    layout("slatedb_statistics_t", size_of::<Statistics>(), Statistics::FIELDS);
     layout("slatedb_completion_t", size_of::<Completion>(), Completion::FIELDS);
 
     let constants = [
@@ -79,6 +89,11 @@ fn rust_has_the_published_layout() {
         ("IO", Code::Io as i64),
         ("INTERRUPTED", Code::Interrupted as i64),
         ("COMMIT_OUTCOME_UNKNOWN", Code::CommitOutcomeUnknown as i64),
+        ("CHANGE_PUT", CHANGE_PUT.into()),
+        ("CHANGE_DELETE", CHANGE_DELETE.into()),
+        ("CHANGE_DROP_RANGE", CHANGE_DROP_RANGE.into()),
+        ("STATISTIC_COUNTER", STATISTIC_COUNTER.into()),
+        ("STATISTIC_GAUGE", STATISTIC_GAUGE.into()),
         ("KIND_OTHER", Kind::Other as i64),
         ("KIND_TIMED_OUT", Kind::TimedOut as i64),
         ("KIND_UNAVAILABLE", Kind::Unavailable as i64),

@@ -37,6 +37,7 @@ fn declared() -> Functions {
             "int" => "int",
             "size_t" => "size",
             "uint64_t" => "u64",
+            "int64_t" => "i64",
             "slatedb_completion_t" => "completion",
             _ => "pointer",
         };
@@ -54,6 +55,7 @@ fn defined() -> Functions {
             "c_int" => "int",
             "usize" => "size",
             "u64" => "u64",
+            "i64" => "i64",
             "Completion" => "completion",
             _ => "pointer",
         };
