@@ -10,6 +10,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use slatebridge::{Error, Result, Store};
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::Call;
 use crate::fork::Process;
@@ -22,6 +23,11 @@ const BLOCKING_THREADS: usize = 16;
 /// How long a shutdown waits for threads, even past its deadline. Only one that
 /// is stuck in a system call needs longer.
 const JOIN_GRACE: Duration = Duration::from_secs(2);
+
+/// SlateDB takes over 60 KiB of stack to open an iterator. A caller that has less than this left
+/// polls on a stack of `SPARE_STACK` instead, which is mapped for that poll.
+const STACK_TO_POLL: usize = 128 << 10;
+const SPARE_STACK: usize = 1 << 20;
 
 const THREAD_NAME: &str = "slatebridge";
 
@@ -108,15 +114,24 @@ impl Runtime {
         &self.0.handle
     }
 
+    /// `future`, but polled by a worker: one as deep as an open could overflow a host's stack.
+    pub async fn on_a_worker<T: Send + 'static>(
+        future: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        AbortOnDropHandle::new(tokio::spawn(future)).await?
+    }
+
     /// Runs one poll on this thread, within the runtime and with a task's budget. Tokio gives
     /// none to a poll outside its own, and a read of cached data would then never yield.
     pub(crate) fn budgeted<T>(&self, mut poll: impl FnMut() -> T) -> T {
-        // Tokio refuses to nest, and a task that calls us has brought its budget.
-        if tokio::runtime::Handle::try_current().is_ok() {
-            let _context = self.tokio().enter();
-            return poll();
-        }
-        self.tokio().block_on(poll_fn(|_| Poll::Ready(poll())))
+        stacker::maybe_grow(STACK_TO_POLL, SPARE_STACK, || {
+            // Tokio refuses to nest, and a task that calls us has brought its budget.
+            if tokio::runtime::Handle::try_current().is_ok() {
+                let _context = self.tokio().enter();
+                return poll();
+            }
+            self.tokio().block_on(poll_fn(|_| Poll::Ready(poll())))
+        })
     }
 
     pub(crate) fn stopping(&self) -> &CancellationToken {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use slatebridge::{Result, Store};
 use slatebridge_ffi::ptr::{Exclusive, List, Out, Shared, Text, View};
-use slatebridge_ffi::{Effect, ErrorOut, guard, guard_start};
+use slatebridge_ffi::{Effect, ErrorOut, Runtime, guard, guard_start};
 
 use crate::callbacks::CallOut;
 use crate::checkpoint::parse_id;
@@ -37,13 +37,13 @@ fn cloning(
 ) -> Result<impl Future<Output = Result<()>> + use<>> {
     let id = parse_id(checkpoint_id.get("checkpoint_id")?)?;
     let (url, path, config) = place(url, path, settings)?;
-    Ok(async move {
+    Ok(Runtime::on_a_worker(async move {
         let dest = Store::connect(&url, &path, &config).await?;
         match &*db {
             Instance::Writer(db) => db.clone_checkpoint(id, &dest).await,
             Instance::Reader(reader) => reader.clone_checkpoint(id, &dest).await,
         }
-    })
+    }))
 }
 
 #[unsafe(no_mangle)]

@@ -57,7 +57,7 @@ pub(crate) fn opening(
         };
         Ok(Owned::new(Handle::new(Arc::new(instance), own)))
     };
-    Ok((runtime, open))
+    Ok((runtime, Runtime::on_a_worker(Box::pin(open))))
 }
 
 impl Instance {
