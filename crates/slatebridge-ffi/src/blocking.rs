@@ -59,17 +59,37 @@ impl Wake for Unpark {
 }
 
 impl Runtime {
+    /// As [`block_on`](Self::block_on), but first asks `at_hand`, which needs no runtime, for the
+    /// result. If that has none, `wait` is given the same `state` to make the future.
+    pub fn block_on_unless<'a, S, T, F: Future<Output = Result<T>>>(
+        &self,
+        call: Call,
+        state: &'a mut S,
+        at_hand: impl FnOnce(&mut S) -> Option<T>,
+        wait: impl FnOnce(&'a mut S) -> F,
+    ) -> Result<T> {
+        self.check_start(call)?;
+        at_hand(state).map_or_else(|| self.drive(call, wait(state)), Ok)
+    }
+
+    fn check_start(&self, call: Call) -> Result<()> {
+        Self::check_may_block()?;
+        self.check_process()?;
+        if call.probe.fires() { Err(Stop::Interrupted.error(self)) } else { Ok(()) }
+    }
+
     /// Polls `future` on this thread until it is ready or `call` ends it.
     ///
     /// The thread does its own timing, so a deadline holds however busy the
     /// workers are. A future that is ready at once costs no allocation, clock
     /// reading or thread switch.
     pub fn block_on<T>(&self, call: Call, future: impl Future<Output = Result<T>>) -> Result<T> {
-        Self::check_may_block()?;
+        self.check_start(call)?;
+        self.drive(call, future)
+    }
+
+    fn drive<T>(&self, call: Call, future: impl Future<Output = Result<T>>) -> Result<T> {
         let _admission = self.admit()?;
-        if call.probe.fires() {
-            return Err(Stop::Interrupted.error(self));
-        }
         let driven = catch(|| {
             // Declared first, so that a future that is abandoned is dropped within it.
             let _context;

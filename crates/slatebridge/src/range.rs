@@ -18,6 +18,12 @@ pub enum Order {
     Descending,
 }
 
+impl Order {
+    pub(crate) fn reversed(self) -> Self {
+        if self == Self::Ascending { Self::Descending } else { Self::Ascending }
+    }
+}
+
 /// The keys from a start up to, but not including, an end. The default is all keys.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KeyRange {

@@ -10,7 +10,6 @@ use slatedb::{Db, DbIterator, DbReader, DbSnapshot, KeyValue};
 
 use crate::commit::Committer;
 use crate::dropped::{Dropped, Record};
-use crate::range::Bounds;
 use crate::{Error, KeyRange, Kind, Result, reserved};
 
 /// A stored row that no drop hides. It may have expired.
@@ -53,9 +52,11 @@ impl Rows {
         })
     }
 
-    /// SlateDB panics on a range without keys.
-    fn scan(&self, range: Bounds, options: ScanOptions) -> BoxFuture<'_, Result<DbIterator>> {
+    fn scan(&self, range: &KeyRange, options: ScanOptions) -> BoxFuture<'_, Result<DbIterator>> {
+        let bounds = range.clone().bounds();
         Box::pin(async move {
+            // SlateDB would panic.
+            let range = bounds.ok_or_else(|| Error::internal("a scan of no keys"))?;
             let options = options.with_durability_filter(self.level());
             Ok(match self {
                 Self::Snapshot(rows) => rows.scan_with_options(range, &options).await?,
@@ -79,9 +80,8 @@ impl Rows {
 
     async fn records(&self) -> Result<Dropped> {
         let mut dropped = Dropped::default();
-        let Some(range) = KeyRange::prefix(reserved::DROP).bounds() else { return Ok(dropped) };
         let options = ScanOptions::new().with_read_ahead_bytes(1 << 20).with_cache_blocks(true);
-        let mut rows = self.scan(range, options).await?;
+        let mut rows = self.scan(&KeyRange::prefix(reserved::DROP), options).await?;
         while let Some(row) = rows.next().await? {
             dropped.push(Record::decode(&row.key, &row.value)?.0);
         }
@@ -177,19 +177,17 @@ impl Source {
         })
     }
 
-    /// The stored rows, and the drops that the caller must heed.
+    /// The stored rows of a range that is not empty, and the drops that the caller must heed.
     pub(crate) async fn scan(
         &self,
-        range: Bounds,
+        range: &KeyRange,
         options: ScanOptions,
     ) -> Result<(DbIterator, Arc<Dropped>)> {
         match self {
             Self::Snapshot(snapshot, _) => {
                 Ok((snapshot.rows.scan(range, options).await?, snapshot.dropped.clone()))
             }
-            Self::Moving(moving) => {
-                moving.read(|rows| rows.scan(range.clone(), options.clone())).await
-            }
+            Self::Moving(moving) => moving.read(|rows| rows.scan(range, options.clone())).await,
         }
     }
 

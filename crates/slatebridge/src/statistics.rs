@@ -1,4 +1,4 @@
-//! What an open database can tell of itself without a request. `docs/c.md` lists the names.
+//! What an open database can tell of itself without a request. `slatedb_admin.h` lists the names.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -88,6 +88,8 @@ impl Database {
             count("conflicts", &committer.conflicts),
             gauge("dropped_ranges", latest.dropped.records().len()),
             gauge("open_transactions", committer.latest.open_transactions()),
+            count("page_cache_hits", &committer.page_cache.lookups.hits),
+            count("page_cache_misses", &committer.page_cache.lookups.misses),
             count("row_cache_hits", &committer.row_cache.lookups.hits),
             count("row_cache_misses", &committer.row_cache.lookups.misses),
             gauge("sequence", latest.seq),

@@ -61,7 +61,7 @@ int slatedb_clone_async(slatedb_db_t *db, const char *checkpoint_id, const char 
  * names. A read-only handle has those marked *.
  *
  *   counters  commits, conflicts, wal_bytes, row_cache_hits, row_cache_misses,
- *             block_cache_hits*, block_cache_misses*
+ *             page_cache_hits, page_cache_misses, block_cache_hits*, block_cache_misses*
  *   gauges    sequence, durable_sequence*, commits_in_flight, open_transactions (that may
  *             write), conflict_history_bytes, dropped_ranges (that await compaction),
  *             sorted_bytes* (of the files in use), l0_files*, sorted_runs*, format*,

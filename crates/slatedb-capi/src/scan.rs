@@ -91,7 +91,10 @@ pub extern "C" fn slatedb_scan_next_with<'a>(
         let (out_key, out_value) = (out_key.cleared("out_key"), out_value.cleared("out_value"));
         let (out_key, out_value) = (out_key?, out_value?);
         let (cursor, runtime) = scan.get("scan")?.get_mut()?;
-        let row = runtime.block_on(call(wait), cursor.scan.try_lock().map_err(busy)?.next())?;
+        // A call that has had its outcome has let go of the scan.
+        let scan = Arc::get_mut(&mut cursor.scan).ok_or(()).map_err(busy)?.get_mut();
+        let at_hand = |scan: &mut slatebridge::Scan| scan.next_at_hand().map(Some);
+        let row = runtime.block_on_unless(call(wait), scan, at_hand, slatebridge::Scan::next)?;
         let row: &Row = cursor.row.insert(row.ok_or_else(end_of_scan)?);
         (*out_key, *out_value) = (row.key[..].into(), row.value[..].into());
         Ok(())

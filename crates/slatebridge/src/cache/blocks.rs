@@ -12,7 +12,7 @@ type Fetched = Result<CacheFetch, Error>;
 fn block(item: &Item) -> Option<CachedEntry> {
     match item {
         Item::Block(block) => Some(block.clone()),
-        Item::Row(_) => None,
+        Item::Row(_) | Item::Page(_) => None,
     }
 }
 
@@ -33,7 +33,7 @@ impl Cache {
             Error::unavailable("a read through the cache failed".into()).with_source(error.into())
         })?;
         let fetched = block(fetched.value()).map(CacheFetch::miss);
-        fetched.ok_or_else(|| Error::internal("the cache has a row in place of a block".into()))
+        fetched.ok_or_else(|| Error::internal("the cache has rows in place of a block".into()))
     }
 }
 

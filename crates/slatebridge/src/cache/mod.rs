@@ -1,6 +1,8 @@
-//! One budget of memory for blocks and rows, of one database or of several.
+//! One budget of memory for blocks, rows and pages, of one database or of several.
 
 mod blocks;
+mod page;
+mod pages;
 mod rows;
 
 use std::collections::BTreeMap;
@@ -13,6 +15,8 @@ use parking_lot::Mutex;
 use slatedb::db_cache::{CachedEntry, CachedKey};
 
 use crate::{Config, Error, Result};
+pub(crate) use page::{Page, PageBuilder};
+pub(crate) use pages::{Front, PageCache};
 pub(crate) use rows::RowCache;
 
 /// What an entry takes beside its bytes: its key, its links and its slot in the table.
@@ -30,11 +34,13 @@ enum Key {
     Block(u64, CachedKey),
     /// By the hash of its key.
     Row(u64, u64),
+    Page(u64, u64),
 }
 
 enum Item {
     Block(CachedEntry),
     Row(rows::Entry),
+    Page(Arc<Page>),
 }
 
 /// It has no task or thread of its own: a fetch runs on the runtime of its database.
@@ -54,6 +60,7 @@ impl Budget {
             .with_weighter(|_, item: &Item| match item {
                 Item::Block(block) => ENTRY_BYTES + block.size(),
                 Item::Row(row) => ENTRY_BYTES + row.bytes(),
+                Item::Page(page) => ENTRY_BYTES + page.size(),
             });
         Arc::new(Self { entries: entries.build(), bytes, users: AtomicU64::new(0) })
     }

@@ -107,13 +107,11 @@ async fn compare_key(guarded: Guarded<'_>, then: &Source, now: &Source) -> Resul
 /// alone lower the former.
 async fn summary(source: &Source, range: &KeyRange) -> Result<(u64, u64)> {
     let (mut count, mut last) = (0, 0);
-    if let Some(bounds) = range.clone().bounds() {
-        let options = ScanOptions::new().with_read_ahead_bytes(1 << 20);
-        let (mut rows, dropped) = source.scan(bounds, options).await?;
-        while let Some(row) = rows.next().await? {
-            if !reserved::is_reserved(&row.key) && !dropped.hides(&row.key, row.seq) {
-                (count, last) = (count + 1, last.max(row.seq));
-            }
+    let options = ScanOptions::new().with_read_ahead_bytes(1 << 20);
+    let (mut rows, dropped) = source.scan(range, options).await?;
+    while let Some(row) = rows.next().await? {
+        if !reserved::is_reserved(&row.key) && !dropped.hides(&row.key, row.seq) {
+            (count, last) = (count + 1, last.max(row.seq));
         }
     }
     Ok((count, last))

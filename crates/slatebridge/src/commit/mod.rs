@@ -14,7 +14,7 @@ use slatedb::ErrorKind;
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, oneshot, watch};
 use tokio::task::JoinHandle;
 
-use crate::cache::RowCache;
+use crate::cache::{PageCache, RowCache};
 use crate::engine::Engine;
 use crate::flusher::{self, Demand};
 use crate::lifetime::Lifetime;
@@ -53,6 +53,7 @@ pub(crate) struct Committer {
     forgotten: AtomicU64,
     pub(crate) latest: Arc<Latest>,
     pub(crate) row_cache: RowCache,
+    pub(crate) page_cache: Arc<PageCache>,
     /// The last commit of this writer that dropped a range.
     pub(crate) last_drop: watch::Sender<u64>,
     pub(crate) history_bytes: AtomicUsize,
@@ -100,6 +101,7 @@ impl Committer {
                 engine.store.clone(),
                 engine.clock.clone(),
             ),
+            page_cache: Arc::new(PageCache::new(engine.cache.clone())),
             row_cache: RowCache::new(engine.cache.clone()),
             engine,
             policy,

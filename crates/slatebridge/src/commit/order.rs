@@ -28,7 +28,7 @@ pub(crate) enum Submission {
 /// What others must learn of a commit.
 #[derive(Default)]
 struct Footprint {
-    /// `None` if any key may have been written.
+    /// In order. `None` if any key may have been written.
     written: Option<Vec<Bytes>>,
     claimed: Vec<Bytes>,
     dropped: Vec<KeyRange>,
@@ -141,8 +141,14 @@ impl Committer {
 
         let Footprint { written, claimed, dropped: ranges, sampled } = footprint;
         match written.as_ref().filter(|_| ranges.is_empty()) {
-            Some(keys) => keys.iter().for_each(|key| self.row_cache.invalidate(key, seq)),
-            None => self.row_cache.clear(seq),
+            Some(keys) => {
+                keys.iter().for_each(|key| self.row_cache.invalidate(key, seq));
+                self.page_cache.invalidate(keys, seq);
+            }
+            None => {
+                self.row_cache.clear(seq);
+                self.page_cache.clear(seq);
+            }
         }
         self.engine.note_puts(sampled, seq);
         // Without a snapshot the writer has stopped, and nothing begins or commits any more.

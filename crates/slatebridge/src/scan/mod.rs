@@ -4,6 +4,8 @@
 //! is dropped. So a scan keeps its own position, and opens a new iterator from
 //! there whenever the old one will not do.
 
+mod stored;
+
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 use std::fmt;
@@ -11,15 +13,14 @@ use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use slatedb::config::ScanOptions;
-use slatedb::{DbIterator, IterationOrder};
 use tokio::task::coop::consume_budget;
 
 use crate::changes::{Changes, Entry, Generation, Write};
 use crate::dropped::Dropped;
 use crate::lifetime::Lifetime;
 use crate::source::Source;
-use crate::{Error, KeyRange, Order, Result, counter, limits, reserved};
+use crate::{Error, KeyRange, Order, Result, counter, limits};
+use stored::Stored;
 
 /// A key and its value.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,34 +37,14 @@ impl Row {
     }
 }
 
-/// How far a scan reads ahead, once it has yielded `after_bytes`.
-struct Gear {
-    after_bytes: usize,
-    read_ahead_bytes: usize,
-    fetch_tasks: usize,
-    cache_blocks: bool,
-}
-
-/// A short scan fetches single blocks. A long one earns larger requests, and a
-/// very long one stops caching, so that it does not evict everything else.
-const GEARS: [Gear; 4] = [
-    Gear { after_bytes: 0, read_ahead_bytes: 1, fetch_tasks: 1, cache_blocks: true },
-    Gear { after_bytes: 8 << 10, read_ahead_bytes: 128 << 10, fetch_tasks: 1, cache_blocks: true },
-    Gear { after_bytes: 128 << 10, read_ahead_bytes: 1 << 20, fetch_tasks: 2, cache_blocks: true },
-    Gear { after_bytes: 64 << 20, read_ahead_bytes: 4 << 20, fetch_tasks: 2, cache_blocks: false },
-];
-
 const BATCH_BYTES: usize = 1 << 20;
 
 /// The two streams that a scan merges, open at its position.
 struct Cursor {
-    /// With the drops that hide some of its rows. `None` once it has ended.
-    stored: Option<(DbIterator, Arc<Dropped>)>,
+    stored: Stored,
     /// A row taken from `stored` that is not due yet.
     waiting: Option<Row>,
     own: Option<(Bytes, Entry)>,
-    /// The count of yielded bytes at which the next gear takes over.
-    shift_at: usize,
 }
 
 /// The rows of a range, in order.
@@ -80,7 +61,8 @@ pub struct Scan {
     order: Order,
     /// The last key sought (and so included) or passed (and so not).
     position: Option<(Bytes, bool)>,
-    yielded_bytes: usize,
+    /// How much has come from SlateDB since the last seek.
+    taken_bytes: usize,
     /// Absent during a call, so a call that is dropped or fails takes it along.
     cursor: Option<Box<Cursor>>,
     /// The rows of a batch that was not finished.
@@ -108,7 +90,7 @@ impl Scan {
             range,
             order,
             position: None,
-            yielded_bytes: 0,
+            taken_bytes: 0,
             cursor: None,
             gathered: VecDeque::new(),
         })
@@ -141,6 +123,22 @@ impl Scan {
         }
     }
 
+    /// The next row, if it is at hand. This needs no runtime, and is much cheaper than a future.
+    #[doc(hidden)]
+    pub fn next_at_hand(&mut self) -> Option<Row> {
+        self.check_usable().ok()?;
+        self.gathered.pop_front().or_else(|| self.next_cached())
+    }
+
+    fn next_cached(&mut self) -> Option<Row> {
+        let is_plain = |at: &&mut Cursor| at.own.is_none() && at.waiting.is_none();
+        let cursor =
+            self.cursor.as_deref_mut().filter(is_plain).filter(|_| self.own_drops.is_none())?;
+        let row = cursor.stored.next_cached(&self.lifetime)?;
+        self.position = Some((row.key.clone(), false));
+        Some(row)
+    }
+
     /// The next rows: `max_rows` of them, or fewer at the end or once they hold a
     /// mebibyte. None means the end. Dropping this future loses no row either.
     pub async fn next_batch(&mut self, max_rows: usize) -> Result<Vec<Row>> {
@@ -160,28 +158,29 @@ impl Scan {
 
     /// Whether the scan is known to have no row left, without asking the store.
     pub fn has_ended(&self) -> bool {
-        let ended = |at: &Cursor| at.stored.is_none() && at.waiting.is_none() && at.own.is_none();
+        let ended = |at: &Cursor| at.stored.has_ended() && at.waiting.is_none() && at.own.is_none();
         self.gathered.is_empty() && self.cursor.as_deref().is_some_and(ended)
     }
 
     async fn advance(&mut self) -> Result<Option<Row>> {
+        if let Some(row) = self.next_cached() {
+            return Ok(Some(row));
+        }
         let mut tried = None;
         loop {
             let error = match self.merge().await {
                 Err(error) => error,
                 row => return row,
             };
-            let recovered = self.source()?.recover(error, &mut tried).await;
+            let source = self.source.upgrade().ok_or_else(ended)?;
+            let recovered = source.recover(error, &mut tried).await;
             recovered.map_err(|error| self.lifetime.explain(error))?;
         }
     }
 
     /// The next row of the stored ones and the transaction's own.
     async fn merge(&mut self) -> Result<Option<Row>> {
-        let mut cursor = match self.cursor.take() {
-            Some(cursor) if self.yielded_bytes < cursor.shift_at => cursor,
-            _ => Box::pin(self.open()).await?,
-        };
+        let mut cursor = self.cursor.take().map_or_else(|| self.open(), Ok)?;
         let row = loop {
             if cursor.waiting.is_none() {
                 cursor.waiting = self.next_stored(&mut cursor.stored).await?;
@@ -213,31 +212,20 @@ impl Scan {
         };
         if let Some(row) = &row {
             self.position = Some((row.key.clone(), false));
-            self.yielded_bytes = self.yielded_bytes.saturating_add(row.bytes());
         }
         self.cursor = Some(cursor);
         Ok(row)
     }
 
-    /// The next stored row that is neither dropped nor expired.
-    async fn next_stored(
-        &mut self,
-        stored: &mut Option<(DbIterator, Arc<Dropped>)>,
-    ) -> Result<Option<Row>> {
-        while let Some((rows, dropped)) = stored {
-            let Some(row) = rows.next().await? else { break };
-            let own = self.own_drops.as_ref().and_then(|drops| drops.vacancy(&row.key));
-            if let Some(vacancy) = own.or_else(|| dropped.vacancy(&row.key)) {
-                let rest = self.range.beyond(vacancy, self.order);
-                *stored = Box::pin(self.open_stored(rest.as_ref())).await?;
-            } else if !dropped.hides(&row.key, row.seq)
-                && !self.lifetime.has_expired(row.expire_ts)
-                && !reserved::is_reserved(&row.key)
-            {
-                return Ok(Some(Row { key: row.key, value: row.value }));
+    /// The next committed row that the transaction has not dropped.
+    async fn next_stored(&mut self, stored: &mut Stored) -> Result<Option<Row>> {
+        let source = || self.source.upgrade().ok_or_else(ended);
+        while let Some(row) = stored.next(source, &self.lifetime, &mut self.taken_bytes).await? {
+            match self.own_drops.as_ref().and_then(|drops| drops.vacancy(&row.key)) {
+                Some(dropped) => stored.leap(dropped),
+                None => return Ok(Some(row)),
             }
         }
-        *stored = None;
         Ok(None)
     }
 
@@ -251,14 +239,10 @@ impl Scan {
         changes.writes.close_scan(self.generation);
         (self.generation, self.own_drops) = open_generation(&mut changes);
         self.position = Some((Bytes::copy_from_slice(key), true));
-        self.yielded_bytes = 0;
+        self.taken_bytes = 0;
         self.cursor = None;
         self.gathered.clear();
         Ok(())
-    }
-
-    fn source(&self) -> Result<Arc<Source>> {
-        self.source.upgrade().ok_or_else(ended)
     }
 
     fn remaining(&self) -> KeyRange {
@@ -272,36 +256,15 @@ impl Scan {
         self.changes.lock().writes.first(self.remaining().bounds()?, self.order, self.generation)
     }
 
-    /// How many gears the scan has reached.
-    fn gears(&self) -> usize {
-        GEARS.partition_point(|gear| gear.after_bytes <= self.yielded_bytes)
-    }
-
-    async fn open(&mut self) -> Result<Box<Cursor>> {
+    fn open(&self) -> Result<Box<Cursor>> {
+        // Cached pages would go on answering for a writer that is fenced.
+        self.lifetime.check_running()?;
         let range = self.remaining();
         if !range.is_empty() {
             self.changes.lock().reads.note_range(&range);
         }
-        let stored = self.open_stored(Some(&range)).await?;
-        let shift_at = GEARS.get(self.gears()).map_or(usize::MAX, |next| next.after_bytes);
-        Ok(Box::new(Cursor { stored, waiting: None, own: self.first_own(), shift_at }))
-    }
-
-    async fn open_stored(
-        &mut self,
-        range: Option<&KeyRange>,
-    ) -> Result<Option<(DbIterator, Arc<Dropped>)>> {
-        let Some(bounds) = range.cloned().and_then(KeyRange::bounds) else { return Ok(None) };
-        let gear = &GEARS[self.gears() - 1];
-        let options = ScanOptions::new()
-            .with_read_ahead_bytes(gear.read_ahead_bytes)
-            .with_max_fetch_tasks(gear.fetch_tasks)
-            .with_cache_blocks(gear.cache_blocks)
-            .with_order(match self.order {
-                Order::Ascending => IterationOrder::Ascending,
-                Order::Descending => IterationOrder::Descending,
-            });
-        self.source()?.scan(bounds, options).await.map(Some)
+        let stored = Stored::new(range, self.order);
+        Ok(Box::new(Cursor { stored, waiting: None, own: self.first_own() }))
     }
 }
 
