@@ -24,6 +24,10 @@ const MAY_BE_ZERO: [&str; 5] = [
     "sorted_run_consolidation_threshold",
 ];
 
+/// Rows of 100 bytes take over three times as much memory as SlateDB counts for them.
+const MEMTABLE_BYTES: usize = 32 << 20;
+const UNFLUSHED_BYTES: usize = 4 * MEMTABLE_BYTES;
+
 pub(super) fn compactor() -> CompactorOptions {
     // The compactor runs only while it has work, so it can afford to poll fast.
     let poll = Duration::from_millis(100);
@@ -47,6 +51,8 @@ pub(super) fn defaults() -> Settings {
         // Room for the files that arrive while a compaction runs or is blocked.
         l0_max_ssts: 32,
         l0_max_ssts_per_key: 32,
+        l0_sst_size_bytes: MEMTABLE_BYTES,
+        max_unflushed_bytes: UNFLUSHED_BYTES,
         compactor_options: Some(compactor()),
         ..Default::default()
     }
@@ -129,6 +135,15 @@ fn fit_scheduler(settings: &mut Settings) {
         let key = "min_compaction_sources".to_owned();
         compactor.scheduler_options.entry(key).or_insert(fitting.to_string());
     }
+}
+
+/// Makes room for a memtable that our default for all unflushed writes would not hold.
+pub(super) fn fitted(mut settings: Settings) -> Settings {
+    if settings.max_unflushed_bytes == UNFLUSHED_BYTES {
+        settings.max_unflushed_bytes =
+            UNFLUSHED_BYTES.max(settings.l0_sst_size_bytes.saturating_mul(2));
+    }
+    settings
 }
 
 /// Refuses what would break a promise of durability, fencing or recovery.

@@ -8,7 +8,9 @@ use std::fmt;
 use std::time::Duration;
 
 use slatedb::Settings;
-use slatedb::config::CompactorOptions;
+use slatedb::config::{
+    CompactorOptions, GarbageCollectorDirectoryOptions, GarbageCollectorOptions,
+};
 
 use crate::{Error, Result};
 
@@ -73,7 +75,8 @@ impl Config {
 
     /// What SlateDB is opened with, unless it would break a promise.
     pub(crate) fn engine_settings(&self) -> Result<Settings> {
-        engine::check(&self.engine)?;
+        let settings = engine::fitted(self.engine.clone());
+        engine::check(&settings)?;
         if self.flush == FlushPolicy::Timer && self.engine.flush_interval.is_none() {
             return Err(Error::invalid("timer flushing needs the setting `flush_interval`"));
         }
@@ -82,7 +85,7 @@ impl Config {
             flush_interval: None,
             compactor_options: None,
             garbage_collector_options: None,
-            ..self.engine.clone()
+            ..settings
         })
     }
 
@@ -108,6 +111,15 @@ impl Config {
     pub(crate) fn close_patience(&self, l0_files: usize) -> Duration {
         let crowded = l0_files * 2 >= self.engine.l0_max_ssts;
         if crowded { self.timeout / 2 } else { Duration::from_secs(2).min(self.timeout / 2) }
+    }
+
+    /// Collects all of the WAL that is flushed, unless the settings say how long to keep it.
+    pub(crate) fn collection_after_a_load(&self) -> Option<GarbageCollectorOptions> {
+        let options = self.engine.garbage_collector_options.clone()?;
+        let unset = GarbageCollectorDirectoryOptions::default().min_age;
+        let wal = options.wal_options.filter(|wal| wal.min_age == unset)?;
+        let wal_options = Some(GarbageCollectorDirectoryOptions { min_age: Duration::ZERO, ..wal });
+        Some(GarbageCollectorOptions { wal_options, ..options })
     }
 
     /// Whether the writer or its compactor compresses, which takes key-value format 2.

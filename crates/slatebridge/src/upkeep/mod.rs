@@ -36,6 +36,9 @@ use reclaim::Burden;
 const BACKLOG_AT_REST: u64 = 32;
 /// It also flushes when those objects hold this much.
 const BYTES_AT_REST: u64 = 1 << 20;
+/// A close that leaves this much of its log in sorted files deletes that log, or a load would be
+/// stored twice until some later writer collects it.
+const LOAD_BYTES: u64 = 16 << 20;
 /// After a range is dropped, the transactions that were open get this long to end.
 const AFTER_A_DROP: Duration = Duration::from_secs(1);
 /// Further callers who want a full compaction wait for their turn to ask.
@@ -124,6 +127,11 @@ impl Work {
             || *self.committer.last_drop.borrow() > manifest.last_l0_seq()
         {
             self.engine.flush_memtable().await?;
+        }
+        if wal.bytes() >= LOAD_BYTES
+            && let Some(options) = self.config.collection_after_a_load()
+        {
+            collect(&self.engine.store, &options).await;
         }
         Ok(())
     }
