@@ -5,7 +5,14 @@
 #[path = "../../../../fixtures/faulty_store.rs"]
 mod faulty_store;
 
+mod caches;
+mod clones;
 mod commits;
+mod conflicts;
+mod drops;
+mod estimates;
+mod expiry;
+mod feed;
 mod fencing;
 mod limits;
 mod model;
@@ -20,8 +27,16 @@ use std::time::{Duration, Instant};
 
 use faulty_store::{Faults, PATIENCE};
 use futures::TryStreamExt;
-use slatebridge::{Bytes, Config, Database, Result, Row, Scan, Store};
+use slatebridge::{
+    Bytes, Config, Database, KeyRange, Order, Result, Row, Scan, Statistic, Store, Transaction,
+};
 use tokio::task::JoinHandle;
+
+const QUICK_COMPACTOR: &str = "
+    [compactor_options]
+    poll_interval = '5ms'
+    commit_compacted_interval = '5ms'
+    worker = { compactions_poll_interval = '5ms', max_sst_size = 16384 }";
 
 /// A store in memory: as it is, and behind faults.
 struct Rig {
@@ -73,6 +88,29 @@ async fn rest(scan: &mut Scan) -> Vec<Row> {
         rows.push(row);
     }
     rows
+}
+
+async fn keys(txn: Result<Transaction>) -> Vec<Bytes> {
+    let txn = txn.unwrap();
+    let rows = rest(&mut txn.scan(KeyRange::default(), Order::Ascending).unwrap()).await;
+    rows.into_iter().map(|row| row.key).collect()
+}
+
+/// Commits what `change` does, and returns the sequence number.
+async fn commit(db: &Database, change: impl FnOnce(&Transaction) -> Result<()>) -> u64 {
+    let txn = db.begin().unwrap();
+    change(&txn).unwrap();
+    txn.commit_sequence().await.unwrap().unwrap()
+}
+
+/// Commits these rows of the table `prefix`, each of 100 bytes.
+async fn load(db: &Database, prefix: u8, rows: std::ops::Range<u32>) {
+    let key = |row: u32| [&[prefix][..], &row.to_be_bytes()].concat();
+    commit(db, |txn| rows.into_iter().try_for_each(|row| txn.put(&key(row), &[7; 95]))).await;
+}
+
+fn statistic(all: Result<Vec<Statistic>>, name: &str) -> i64 {
+    all.unwrap().into_iter().find(|one| one.name == name).unwrap().value
 }
 
 async fn until(condition: impl AsyncFn() -> bool) {

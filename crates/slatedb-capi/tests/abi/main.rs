@@ -67,6 +67,16 @@ fn a_c_program_finds_the_contract_kept() {
 }
 
 #[test]
+fn a_storage_engine_finds_its_calls_working() {
+    assert!(run_c(&Path::new(CRATE).join("tests/abi/engine.c")).ends_with("all kept\n"));
+}
+
+#[test]
+fn time_memory_and_stack_stay_within_bounds() {
+    assert!(run_c(&Path::new(CRATE).join("tests/abi/bounds.c")).ends_with("all kept\n"));
+}
+
+#[test]
 fn the_event_loop_example_runs() {
     let output = run_c(&Path::new(CRATE).join("examples/event_loop.c"));
     assert_eq!(output, "opened\ncommitted\napple = red\nbanana = yellow\nclosed\n");
