@@ -156,7 +156,8 @@ impl Survey {
         let (version, losses) = (image.last.0, Vec::from_iter(image.lost_commits.take()));
         let content =
             if let Folded::Foreign = folded { Content::KeyValue } else { Content::Tables };
-        let mut state = State { content, format: 1, version, log: None, image, losses };
+        let format = if content == Content::KeyValue { image.format } else { 1 };
+        let mut state = State { content, format, version, log: None, image, losses };
         if let Folded::Format2(place) = folded {
             let snapshot = snapshot.map(|bytes| stored::snapshot(&bytes));
             state.add_log(store, place, snapshot, thorough, &mut damage).await?;

@@ -158,6 +158,27 @@ async fn tables_are_restored_at_a_version_and_keys_at_a_checkpoint() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_dropped_range_stays_dropped_through_backup_restore_and_compaction() {
+    let (kind, source, saved, target) =
+        (Content::KeyValue, Place::new(), Place::new(), Place::new());
+    source.fill(kind, 0..6, LARGE).await;
+    assert_eq!(status(&source.store(), &config()).await.unwrap().format, 1);
+    let db = slatebridge::Database::open(source.store(), &config()).await.unwrap();
+    let txn = db.begin().unwrap();
+    txn.drop_range(slatebridge::KeyRange::default()).unwrap();
+    txn.commit().await.unwrap();
+    db.close().await.unwrap();
+    source.fill(kind, 0..2, 0).await;
+
+    source.back_up(&saved).await.unwrap();
+    target.restore(&saved, None, false).await.unwrap();
+    target.assert_sound(kind, &first(2)).await;
+    compact(&target.store(), &config()).await.unwrap();
+    target.assert_sound(kind, &first(2)).await;
+    assert_eq!(status(&target.store(), &config()).await.unwrap().format, 2);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_status_counts_every_object_and_tells_of_failed_upkeep() {
     let kind = Content::KeyValue;
     let (place, count) = Place::grown(kind).await;

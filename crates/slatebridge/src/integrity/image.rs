@@ -51,6 +51,8 @@ pub struct Capture {
 pub struct Image {
     /// The newest manifest of the image, as the store has it.
     pub manifest: VersionedManifest,
+    /// Its key-value format.
+    pub format: u64,
     /// Its manifests and its WAL.
     pub objects: BTreeMap<Path, Bytes>,
     /// The sorted files that they refer to.
@@ -158,7 +160,10 @@ impl Search<'_> {
         let is_behind = (last.0 < newest_read.last_l0_seq() && self.wanted.checkpoint.is_none())
             .then(|| "those of the damaged sorted file".into());
         let lost_commits = head.wal.loss.take().or(is_behind);
+        // The manifest may be from just before the first drop, and the WAL from just after.
+        let is_marked = format::is_marked(&head.stored.bytes) || head.wal.has_drops;
         let mut image = Image {
+            format: 1 + u64::from(is_marked),
             manifest: head.manifest.clone(),
             objects: BTreeMap::new(),
             files: BTreeMap::new(),
@@ -175,7 +180,8 @@ impl Search<'_> {
         // A manifest that says something new gets a name that the store has never had.
         let is_new = has_gone_back || has_lost_any || image.lost_commits.is_some();
         let path = Series::Manifest.path(if is_new { newest + 1 } else { head.manifest.id() });
-        let manifest = seal::resealed(&without(&head.stored, dropped).await?, head.wal.end);
+        let manifest = format::with_mark(without(&head.stored, dropped).await?, is_marked);
+        let manifest = seal::resealed(&manifest, head.wal.end);
         image.mends.extend(is_new.then(|| path.clone()));
         image.add(head);
         image.objects.insert(path, manifest);
@@ -287,7 +293,8 @@ fn describe(checkpoint: &slatedb::Checkpoint) -> String {
     format!("the checkpoint {} \"{}\"", checkpoint.id, checkpoint.name.as_deref().unwrap_or(""))
 }
 
-/// The manifest without these checkpoints. SlateDB edits only in a store, so it gets one in memory.
+/// The manifest without these checkpoints, and without the mark of its format. SlateDB edits only
+/// in a store, so it gets one in memory.
 async fn without(stored: &Object, checkpoints: Vec<Uuid>) -> Result<Bytes> {
     let memory = Arc::new(InMemory::new());
     memory
@@ -297,8 +304,7 @@ async fn without(stored: &Object, checkpoints: Vec<Uuid>) -> Result<Bytes> {
     for &checkpoint in &checkpoints {
         admin.delete_checkpoint(checkpoint).await?;
     }
-    let edited = memory.get(&Series::Manifest.path(1 + checkpoints.len() as u64)).await?;
-    Ok(format::with_mark(edited.bytes().await?, format::is_marked(&stored.bytes)))
+    Ok(memory.get(&Series::Manifest.path(1 + checkpoints.len() as u64)).await?.bytes().await?)
 }
 
 /// Stops the writer, by taking the next name in the WAL. Nothing else changes.

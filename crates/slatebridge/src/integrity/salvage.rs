@@ -9,7 +9,7 @@ use slatedb::object_store::ObjectMeta;
 use super::wal::{self, Commits, Expected, Found};
 use crate::store::names::Series;
 use crate::store::{Requests, WalEnd};
-use crate::{Error, Kind, Result};
+use crate::{Error, Kind, Result, reserved};
 
 const CONCURRENT_READS: usize = 32;
 /// After a cut, the names that were in use stay taken, unless a stray lies further off than this.
@@ -26,6 +26,8 @@ pub(super) struct Wal {
     pub(super) fenced: Vec<u64>,
     /// Stored objects that lie beyond `objects`.
     pub(super) strays: Vec<u64>,
+    /// Whether it has the record of a dropped range, or had before a cut.
+    pub(super) has_drops: bool,
     pub(super) damage: Vec<Error>,
     /// What was cut off, in words.
     pub(super) loss: Option<String>,
@@ -50,7 +52,8 @@ impl Wal {
                     _ => store.require(&meta.location).await?.bytes,
                 };
                 let rows = crate::store::wal::decode(id, bytes.clone()).await?;
-                Ok::<_, Error>((bytes, Commits::of(&rows), rows.len()))
+                let has_drops = rows.iter().any(|row| row.key.starts_with(reserved::DROP));
+                Ok::<_, Error>((bytes, Commits::of(&rows), rows.len(), has_drops))
             };
             match read.await {
                 Err(error) if error.kind() != Kind::Corruption => Err(error),
@@ -61,7 +64,8 @@ impl Wal {
         let (mut wal, mut found, mut rows) = (Self::default(), Found::new(), BTreeMap::new());
         while let Some((id, read)) = reads.try_next().await? {
             match read {
-                Ok((bytes, commits, count)) => {
+                Ok((bytes, commits, count, has_drops)) => {
+                    wal.has_drops |= has_drops;
                     wal.objects.insert(id, bytes);
                     found.insert(id, commits);
                     rows.extend(commits.map(|_| (id, count)));
