@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use futures::future::{BoxFuture, try_join_all};
 use slatedb::{RowEntry, ValueDeletable};
+use tokio::task::coop::consume_budget;
 
 use crate::dropped::Record;
 use crate::integrity::manifests::newest_manifest;
@@ -116,6 +117,7 @@ impl Feed {
             for row in rows.into_iter().filter(|row| row.seq > self.after) {
                 after = after.max(row.seq);
                 changes.extend(Change::of(row)?);
+                consume_budget().await;
             }
             (read, bytes) = (read + 1, bytes + size);
         }

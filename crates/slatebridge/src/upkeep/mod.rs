@@ -16,7 +16,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout_at};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::commit::Committer;
@@ -51,6 +51,8 @@ type Request = oneshot::Sender<Result<()>>;
 pub(crate) struct Upkeep {
     work: Arc<Work>,
     tasks: Mutex<Vec<AbortOnDropHandle<()>>>,
+    /// Last, so that the tasks are aborted first, and do not take this for a close.
+    _closing: DropGuard,
 }
 
 struct Work {
@@ -73,10 +75,14 @@ impl Upkeep {
             tokio::spawn(work.clone().tidy(requested)),
             tokio::spawn(work.clone().reclaim()),
         ];
-        Self { work, tasks: Mutex::new(tasks.map(AbortOnDropHandle::new).into()) }
+        Self {
+            _closing: work.closing.clone().drop_guard(),
+            work,
+            tasks: Mutex::new(tasks.map(AbortOnDropHandle::new).into()),
+        }
     }
 
-    /// In a task, which ends with the writer if not before.
+    /// In a task, so that the work goes on without its caller.
     pub(crate) async fn compact_now(&self) -> Result<()> {
         let work = self.work.clone();
         tokio::spawn(async move { work.compact_all().await }).await?
@@ -138,7 +144,8 @@ impl Work {
 
     /// The flush is not `tidy`'s to do: with L0 full, it waits for a compaction.
     async fn compact_all(&self) -> Result<()> {
-        self.engine.flush_memtable().await?;
+        let flushed = self.closing.run_until_cancelled(self.engine.flush_memtable()).await;
+        flushed.ok_or_else(Error::closed)??;
         let (request, outcome) = oneshot::channel();
         self.requests.send(request).await.map_err(|_| Error::closed())?;
         outcome.await.map_err(|_| Error::closed())?
