@@ -32,9 +32,15 @@ pub(crate) fn end_of_scan() -> Error {
 
 /// # Safety
 /// As for [`bytes`].
-unsafe fn bound<'a>(data: *const c_void, len: usize, name: &str) -> Result<Option<&'a [u8]>> {
-    // SAFETY: the same contract.
-    (!data.is_null()).then(|| unsafe { bytes(data, len, name) }).transpose()
+pub(crate) unsafe fn range(
+    start: (*const c_void, usize),
+    end: (*const c_void, usize),
+) -> Result<KeyRange> {
+    let bound = |(data, len): (*const c_void, usize), name| {
+        // SAFETY: the same contract.
+        (!data.is_null()).then(|| unsafe { bytes(data, len, name) }).transpose()
+    };
+    KeyRange::new(bound(start, "start")?, bound(end, "end")?)
 }
 
 #[unsafe(no_mangle)]
@@ -52,9 +58,7 @@ pub unsafe extern "C" fn slatedb_txn_scan(
         let out_scan = out_scan.cleared("out_scan")?;
         let (txn, runtime) = txn.get("txn")?.get()?;
         // SAFETY: the host lends both bounds for the call.
-        let range = unsafe {
-            KeyRange::new(bound(start, start_len, "start")?, bound(end, end_len, "end")?)
-        }?;
+        let range = unsafe { range((start, start_len), (end, end_len)) }?;
         let scan =
             txn.scan(range, if descending == 0 { Order::Ascending } else { Order::Descending })?;
         *out_scan = Owned::new(Handle::new(
@@ -87,7 +91,10 @@ pub extern "C" fn slatedb_scan_next_with<'a>(
         let (out_key, out_value) = (out_key.cleared("out_key"), out_value.cleared("out_value"));
         let (out_key, out_value) = (out_key?, out_value?);
         let (cursor, runtime) = scan.get("scan")?.get_mut()?;
-        let row = runtime.block_on(call(wait), cursor.scan.try_lock().map_err(busy)?.next())?;
+        // A call that has had its outcome has let go of the scan.
+        let scan = Arc::get_mut(&mut cursor.scan).ok_or(()).map_err(busy)?.get_mut();
+        let at_hand = |scan: &mut slatebridge::Scan| scan.next_at_hand().map(Some);
+        let row = runtime.block_on_unless(call(wait), scan, at_hand, slatebridge::Scan::next)?;
         let row: &Row = cursor.row.insert(row.ok_or_else(end_of_scan)?);
         (*out_key, *out_value) = (row.key[..].into(), row.value[..].into());
         Ok(())
