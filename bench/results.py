@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 
 from worker import Side
 
-UNITS = {"ms": "ms", "us": "µs", "rate": "/s", "ns": "ns a row"}
+UNITS = {"ms": "ms", "us": "µs", "rate": "/s", "ns": "ns a row", "cpu": "µs of CPU", "mib": "MiB"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Figure:
 
     def cells(self, unit: str) -> str:
         text = f"{number(self.median)} {UNITS[unit]}"
+        if unit == "mib":
+            return text
         if self.p99:
             text += f" (p99 {number(self.p99)}{' ms' * (unit == 'rate')})"
         return text + (f", {number(self.requests)} req" if self.requests is not None else "") + f", {self.peak_mib} MiB"

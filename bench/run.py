@@ -5,6 +5,7 @@ from pathlib import Path
 
 import ducklake
 import key_value
+import local_engine
 from results import HEAD, save
 from worker import stores
 
@@ -12,6 +13,7 @@ BENCHMARKS = {
     work.__name__: work
     for work in (
         *(key_value.commit, key_value.writers, key_value.cached, key_value.cold_scan, key_value.thread_pool),
+        local_engine.rocksdb,
         *(ducklake.peers, ducklake.distant, ducklake.large, ducklake.cold_attach, ducklake.bulk),
     )
 }

@@ -1,18 +1,16 @@
 // The C library's side of the benchmarks. bench/worker.py describes what a worker takes and prints.
 #include <chrono>
-#include <iostream>
-#include <map>
 #include <mutex>
 #include <thread>
 
 #include "check.hpp"
 #include "client.hpp"
 #include "raw_store.hpp"
+#include "serve.hpp"
 
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Samples = std::map<std::string, std::vector<double>>;
 
 constexpr int kRows = 100000;
 const std::string kValue(100, 'v');
@@ -89,20 +87,6 @@ Samples scan(Db &db) {
   slatedb_scan_close(rows, nullptr);
   CHECK(bytes == kRows * kValue.size());
   return {{"rate", {kRows / seconds_since(start)}}};
-}
-
-template <class Round>
-void serve(Round round) {
-  std::string line;
-  for (int number = 0; std::getline(std::cin, line); ++number) {
-    std::string members;
-    for (const auto &[name, values] : round(number)) {
-      members += (members.empty() ? "\"" : ",\"") + name + "\":[";
-      for (const double value : values) members += std::to_string(value) + ",";
-      members.back() = ']';
-    }
-    std::cout << "{" << members << "}" << std::endl;
-  }
 }
 
 }  // namespace
