@@ -12,9 +12,15 @@ mkdir -p "$2"
 dotnet new console --no-restore --no-update-check --output "$scratch/example" >/dev/null
 dotnet add "$scratch/example" package Slatebridge --no-restore >/dev/null
 
+"$here/doc-examples.py" "$here/src" "$scratch/documented"
+"$here/build-app.sh" "$1" "$scratch/documented" "$scratch/documented/app"
+
 for url in "file://$scratch/store" ${3:+"$3/dotnet-$(date +%s%N)"}; do
   echo "== .NET on $url"
   timeout 1200 dotnet "$scratch/tests/Slatebridge.Tests.dll" "$url" "$2/dotnet-${url%%:*}.xml"
+
+  timeout 300 dotnet "$scratch/documented/app/documented.dll" "$url/documented" | diff - "$scratch/documented/expected.txt"
+  echo "ok: the examples of the XML documentation"
 
   # shellcheck disable=SC2016
   sed -n '/^```csharp$/,/^```$/{/^```/!p}' "$here/../../README.md" | sed "s|s3://bucket|$url|" >"$scratch/example/Program.cs"

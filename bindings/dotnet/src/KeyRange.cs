@@ -1,3 +1,6 @@
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+
 namespace Slatebridge;
 
 /// <summary>The direction of a scan.</summary>
@@ -13,14 +16,14 @@ public enum ScanOrder
 /// <summary>The keys from a start up to, but not including, an end. An inverted range is empty.</summary>
 public readonly struct KeyRange
 {
-    private KeyRange(byte[]? start, byte[]? end) => (Start, End) = (start, end);
+    private KeyRange(byte[]? start, byte[]? end) => (Start, End) = (new(start), new(end));
 
     /// <summary>Every key. It is also the default.</summary>
     public static KeyRange All => default;
 
-    internal byte[]? Start { get; }
+    internal Bound Start { get; }
 
-    internal byte[]? End { get; }
+    internal Bound End { get; }
 
     /// <summary>The keys from <paramref name="start"/> on, and before <paramref name="end"/>.</summary>
     public static KeyRange Between(ReadOnlySpan<byte> start, ReadOnlySpan<byte> end) => new(start.ToArray(), end.ToArray());
@@ -42,4 +45,13 @@ public readonly struct KeyRange
         end[^1]++;
         return new(prefix.ToArray(), end);
     }
+}
+
+/// <summary>One end of a range. Pinned, it is NULL if it is open, and only then: an empty array would pin as NULL too.</summary>
+internal readonly struct Bound(byte[]? key)
+{
+    public nuint Length => (nuint)(key?.Length ?? 0);
+
+    public ref byte GetPinnableReference() =>
+        ref key is null ? ref Unsafe.NullRef<byte>() : ref MemoryMarshal.GetArrayDataReference(key);
 }

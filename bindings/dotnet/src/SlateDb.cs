@@ -8,10 +8,11 @@ public sealed partial class SlateDb : IAsyncDisposable, IDisposable
     private readonly DatabaseHandle handle;
     private readonly Lazy<Task> closing;
 
-    private SlateDb(nint pointer)
+    private SlateDb(DatabaseHandle handle)
     {
-        handle = new DatabaseHandle(pointer);
+        this.handle = handle;
         closing = new Lazy<Task>(Close);
+        SlateDbMetrics.Observe(handle);
     }
 
     /// <inheritdoc cref="OpenAsync(string, string?, CancellationToken)"/>
@@ -24,6 +25,22 @@ public sealed partial class SlateDb : IAsyncDisposable, IDisposable
     /// <param name="cancellationToken">Ends the wait. The writer before may have been fenced all the same.</param>
     public static Task<SlateDb> OpenAsync(string url, string? settings, CancellationToken cancellationToken = default) =>
         Open(url, settings, readOnly: false, null, cancellationToken);
+
+    /// <summary>Opens or creates a database, as its one writer. The writer before it, in any process, is fenced.</summary>
+    public static Task<SlateDb> OpenAsync(SlateDbOptions options, CancellationToken cancellationToken = default)
+    {
+        ArgumentNullException.ThrowIfNull(options);
+        return OpenAsync(options.Url, options.ToToml(), cancellationToken);
+    }
+
+    /// <summary>Opens a database without writing to it or fencing anyone: at a checkpoint, or following the writer.</summary>
+    /// <exception cref="SlateDbNotFoundException">There is no such database or checkpoint.</exception>
+    public static Task<SlateDb> OpenReadOnlyAsync(
+        SlateDbOptions options, Guid? checkpoint = null, CancellationToken cancellationToken = default)
+    {
+        ArgumentNullException.ThrowIfNull(options);
+        return OpenReadOnlyAsync(options.Url, checkpoint, options.ToToml(), cancellationToken);
+    }
 
     /// <summary>Opens a database without writing to it or fencing anyone.</summary>
     /// <param name="url">As for <see cref="OpenAsync(string, string?, CancellationToken)"/>.</param>
@@ -46,6 +63,16 @@ public sealed partial class SlateDb : IAsyncDisposable, IDisposable
             Isolation.Serializable => Native.slatedb_txn_begin_serializable(db.Pointer, &txn, &error),
             _ => throw new ArgumentOutOfRangeException(nameof(isolation)),
         };
+        Errors.Check(status, error);
+        return new Transaction(new TransactionHandle(txn, handle));
+    }
+
+    /// <summary>Begins a transaction that reads one snapshot and refuses writes. However long it lasts, no commit pays for it.</summary>
+    public unsafe Transaction BeginReadOnlyTransaction()
+    {
+        using var db = handle.Borrow();
+        nint txn, error;
+        var status = Native.slatedb_txn_begin_read_only(db.Pointer, &txn, &error);
         Errors.Check(status, error);
         return new Transaction(new TransactionHandle(txn, handle));
     }
@@ -83,7 +110,7 @@ public sealed partial class SlateDb : IAsyncDisposable, IDisposable
         ArgumentNullException.ThrowIfNull(url);
         cancellationToken.ThrowIfCancellationRequested();
         Native.Load();
-        return new SlateDb(await Start().ConfigureAwait(false));
+        return new SlateDb(new DatabaseHandle(await Start().ConfigureAwait(false), url, readOnly));
 
         unsafe ValueTask<nint> Start()
         {

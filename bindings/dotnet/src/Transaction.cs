@@ -1,5 +1,5 @@
+using System.Diagnostics;
 using System.Runtime.CompilerServices;
-using System.Runtime.InteropServices;
 using Slatebridge.Interop;
 
 namespace Slatebridge;
@@ -21,16 +21,44 @@ public delegate TResult ValueReader<in TState, out TResult>(ReadOnlySpan<byte> v
 public delegate bool RowVisitor(ReadOnlySpan<byte> key, ReadOnlySpan<byte> value);
 
 /// <summary>Reads one snapshot, plus its own writes. Disposing of it before a commit rolls it back.</summary>
-public sealed class Transaction : IAsyncDisposable, IDisposable
+/// <example><code>
+/// await using var tx = db.BeginTransaction();
+/// tx.Put("order/42"u8, "paid"u8);
+/// await foreach (var row in tx.ScanAsync(KeyRange.Prefix("order/"u8)))
+/// {
+///     Console.WriteLine(Encoding.UTF8.GetString(row.Value.Span)); // Prints: paid
+/// }
+/// await tx.CommitAsync();
+/// </code></example>
+public sealed partial class Transaction : IAsyncDisposable, IDisposable
 {
     private readonly TransactionHandle handle;
 
     internal Transaction(TransactionHandle handle) => this.handle = handle;
 
+    /// <summary>The sequence number of its snapshot: it sees the commits up to this one.</summary>
+    /// <exception cref="SlateDbInvalidException">The database was opened read-only.</exception>
+    public unsafe ulong Sequence
+    {
+        get
+        {
+            using var txn = handle.Borrow();
+            ulong sequence;
+            nint error;
+            var status = Native.slatedb_txn_sequence(txn.Pointer, &sequence, &error);
+            Errors.Check(status, error);
+            return sequence;
+        }
+    }
+
+    /// <summary>False only if no write was ever asked of it.</summary>
+    internal bool MayHaveWritten { get; private set; }
+
     /// <summary>Sets a key of 1 byte to 1 MiB to a value of up to 256 MiB. Both are copied.</summary>
+    /// <remarks>A null array converts to an empty span, and so stores an empty value. It never deletes the key.</remarks>
     public unsafe void Put(ReadOnlySpan<byte> key, ReadOnlySpan<byte> value)
     {
-        using var txn = handle.Borrow();
+        using var txn = BorrowToWrite();
         nint error;
         fixed (byte* keyBytes = key, valueBytes = value)
         {
@@ -42,7 +70,7 @@ public sealed class Transaction : IAsyncDisposable, IDisposable
     /// <summary>Removes a key, if it exists.</summary>
     public unsafe void Delete(ReadOnlySpan<byte> key)
     {
-        using var txn = handle.Borrow();
+        using var txn = BorrowToWrite();
         nint error;
         fixed (byte* keyBytes = key)
         {
@@ -53,19 +81,24 @@ public sealed class Transaction : IAsyncDisposable, IDisposable
 
     /// <summary>A copy of a key's value, or null. A cached read completes synchronously.</summary>
     public ValueTask<byte[]?> GetAsync(ReadOnlySpan<byte> key, CancellationToken cancellationToken = default) =>
-        Read<Nothing, byte[]?, byte[]?>(
-            Get(key, cancellationToken), default, static (value, _) => value.ToArray(), static (_, copy) => copy);
+        Copy(Get(key, latest: false, cancellationToken));
 
     /// <summary>
     /// Hands a key's value to <paramref name="reader"/> without copying it. A cached read completes synchronously, and
     /// with a static reader it allocates nothing.
     /// </summary>
     /// <returns>Whether the key exists, and if so what the reader made of its value.</returns>
+    /// <example><code>
+    /// await using var tx = db.BeginTransaction();
+    /// tx.Put("name"u8, "Ada"u8);
+    /// var (found, length) = await tx.ReadAsync("name"u8, 0, static (value, _) => value.Length);
+    /// Console.WriteLine($"{found} {length}"); // Prints: True 3
+    /// </code></example>
     public ValueTask<(bool Found, TResult? Result)> ReadAsync<TState, TResult>(
         ReadOnlySpan<byte> key, TState state, ValueReader<TState, TResult> reader, CancellationToken cancellationToken = default)
     {
         ArgumentNullException.ThrowIfNull(reader);
-        return Read(Get(key, cancellationToken), state, reader, static (found, result) => (found, result));
+        return Read(Get(key, latest: false, cancellationToken), state, reader, static (found, result) => (found, result));
     }
 
     /// <summary>The rows of a range, in ascending order.</summary>
@@ -98,19 +131,10 @@ public sealed class Transaction : IAsyncDisposable, IDisposable
     {
         using var txn = handle.Borrow();
         nint scan, error;
-        // Pinning an empty array itself gives NULL, which would leave the bound open.
-        fixed (byte* start = &MemoryMarshal.GetArrayDataReference(range.Start ?? []))
-        fixed (byte* end = &MemoryMarshal.GetArrayDataReference(range.End ?? []))
+        fixed (byte* start = range.Start, end = range.End)
         {
             var status = Native.slatedb_txn_scan(
-                txn.Pointer,
-                start,
-                (nuint)(range.Start?.Length ?? 0),
-                range.End is null ? null : end,
-                (nuint)(range.End?.Length ?? 0),
-                order == ScanOrder.Descending ? 1 : 0,
-                &scan,
-                &error);
+                txn.Pointer, start, range.Start.Length, end, range.End.Length, order == ScanOrder.Descending ? 1 : 0, &scan, &error);
             Errors.Check(status, error);
         }
         return new Cursor(new ScanHandle(scan, handle), cancellationToken);
@@ -123,16 +147,32 @@ public sealed class Transaction : IAsyncDisposable, IDisposable
     /// <exception cref="SlateDbConflictException">Another transaction committed first.</exception>
     /// <exception cref="OperationCanceledException">It was cancelled, and nothing changed.</exception>
     /// <exception cref="CommitOutcomeUnknownException">It was cancelled, or timed out, on its way to the store.</exception>
-    public async Task CommitAsync(CancellationToken cancellationToken = default)
+    public Task CommitAsync(CancellationToken cancellationToken = default) => CommitWithSequenceAsync(cancellationToken);
+
+    /// <inheritdoc cref="CommitAsync"/>
+    /// <returns>The commit's sequence number, which is higher than every earlier one's; 0 if it wrote nothing.</returns>
+    public async Task<ulong> CommitWithSequenceAsync(CancellationToken cancellationToken = default)
     {
         var taking = handle.Take(cancellationToken) ?? throw new ObjectDisposedException(nameof(Transaction));
-        await Start(await taking.ConfigureAwait(false)).ConfigureAwait(false);
-        GC.KeepAlive(handle);
-
-        unsafe ValueTask<Nothing> Start(nint txn)
+        var (started, failure) = (Stopwatch.GetTimestamp(), default(Exception));
+        try
         {
-            Call<Nothing> call = new() { Commits = true };
-            call.Status = Native.slatedb_txn_commit_async(txn, Native.DefaultTimeout, &call.Handle, &call.Error);
+            return await Start(await taking.ConfigureAwait(false)).ConfigureAwait(false);
+        }
+        catch (Exception thrown)
+        {
+            failure = thrown;
+            throw;
+        }
+        finally
+        {
+            SlateDbMetrics.CommitEnded(handle.Database, started, failure);
+        }
+
+        unsafe ValueTask<ulong> Start(nint txn)
+        {
+            Call<ulong> call = new() { Commits = true };
+            call.Status = Native.slatedb_txn_commit_sequence_async(txn, Native.DefaultTimeout, &call.Result, &call.Handle, &call.Error);
             return call.Outcome(default, cancellationToken);
         }
     }
@@ -150,6 +190,9 @@ public sealed class Transaction : IAsyncDisposable, IDisposable
         return default;
     }
 
+    private static ValueTask<byte[]?> Copy(ValueTask<NativeValue> getting) =>
+        Read<Nothing, byte[]?, byte[]?>(getting, default, static (value, _) => value.ToArray(), static (_, copy) => copy);
+
     private static async ValueTask<TOutcome> Read<TState, TResult, TOutcome>(
         ValueTask<NativeValue> getting, TState state, ValueReader<TState, TResult> reader, Func<bool, TResult?, TOutcome> outcome)
     {
@@ -157,7 +200,13 @@ public sealed class Transaction : IAsyncDisposable, IDisposable
         return value.Owner == 0 ? outcome(false, default) : outcome(true, reader(value.Span, state));
     }
 
-    private unsafe ValueTask<NativeValue> Get(ReadOnlySpan<byte> key, CancellationToken cancellationToken)
+    private Lease BorrowToWrite()
+    {
+        MayHaveWritten = true;
+        return handle.Borrow();
+    }
+
+    private unsafe ValueTask<NativeValue> Get(ReadOnlySpan<byte> key, bool latest, CancellationToken cancellationToken)
     {
         if (cancellationToken.IsCancellationRequested)
         {
@@ -167,8 +216,11 @@ public sealed class Transaction : IAsyncDisposable, IDisposable
         Call<NativeValue> call = new() { MayFindNothing = true };
         fixed (byte* keyBytes = key)
         {
-            call.Status = Native.slatedb_txn_get_async(
-                txn.Pointer, keyBytes, (nuint)key.Length, Native.DefaultTimeout, &call.Result, &call.Handle, &call.Error);
+            call.Status = latest
+                ? Native.slatedb_txn_get_latest_async(
+                    txn.Pointer, keyBytes, (nuint)key.Length, Native.DefaultTimeout, &call.Result, &call.Handle, &call.Error)
+                : Native.slatedb_txn_get_async(
+                    txn.Pointer, keyBytes, (nuint)key.Length, Native.DefaultTimeout, &call.Result, &call.Handle, &call.Error);
         }
         return call.Outcome(txn, cancellationToken);
     }

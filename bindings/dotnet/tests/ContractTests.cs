@@ -12,8 +12,10 @@ internal static class ContractTests
     public static void Structs_and_constants_have_the_published_layout()
     {
         var ours = new List<string> { $"SLATEDB_CAPI_VERSION {Native.Version}" };
-        ours.AddRange(Enum.GetValues<Status>().Select(each => $"SLATEDB_{Snake($"{each}").ToUpperInvariant()} {each:D}"));
-        ours.AddRange(Enum.GetValues<ErrorKind>().Select(each => $"SLATEDB_KIND_{Snake($"{each}").ToUpperInvariant()} {each:D}"));
+        Constants<Status>("SLATEDB");
+        Constants<ErrorKind>("SLATEDB_KIND");
+        Constants<ChangeKind>("SLATEDB_CHANGE");
+        Constants<StatisticKind>("SLATEDB_STATISTIC");
         Add<Bool8>("slatedb_bool_t", fields: false);
         Add<Slice>("slatedb_slice_t");
         Add<NativeValue>("slatedb_value_t");
@@ -23,10 +25,20 @@ internal static class ContractTests
         Add<NativeCheckpoint>("slatedb_checkpoint_t");
         Add<NativeCheckpoints>("slatedb_checkpoints_t");
         Add<Completion>("slatedb_completion_t");
+        Add<NativeValues>("slatedb_values_t");
+        Add<NativeEstimate>("slatedb_estimate_t");
+        Add<NativeChange>("slatedb_change_t");
+        Add<NativeChanges>("slatedb_changes_t");
+        Add<NativeStatistic>("slatedb_statistic_t");
+        Add<NativeStatistics>("slatedb_statistics_t");
         // Only blocking calls take a slatedb_wait_t.
         var published = Lines("layout.txt").Where(line => !line.StartsWith("slatedb_wait_t", StringComparison.Ordinal));
         Same(ours.Order(), [.. published.Order()]);
         Equal(Unsafe.SizeOf<Utf8>(), nint.Size);
+
+        void Constants<T>(string prefix)
+            where T : struct, Enum =>
+            ours.AddRange(Enum.GetValues<T>().Select(each => $"{prefix}_{Snake($"{each}").ToUpperInvariant()} {each:D}"));
 
         void Add<T>(string name, bool fields = true)
             where T : unmanaged
@@ -35,6 +47,14 @@ internal static class ContractTests
             ours.AddRange(typeof(T).GetFields().Where(_ => fields)
                 .Select(field => $"{name}.{Snake(field.Name)} {Marshal.OffsetOf<T>(field.Name)}"));
         }
+    }
+
+    public static void The_library_has_every_function_that_is_imported()
+    {
+        var library = NativeLibrary.Load("slatedb_capi", typeof(SlateDb).Assembly, null);
+        var imported = typeof(Native).GetMethods().Where(method => method.IsDefined(typeof(LibraryImportAttribute))).ToList();
+        That(imported.Count > 0);
+        Same(imported.Select(method => method.Name).Where(name => !NativeLibrary.TryGetExport(library, name, out _)));
     }
 
     public static void The_public_api_is_its_baseline()

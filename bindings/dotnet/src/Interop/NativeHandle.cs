@@ -96,8 +96,12 @@ internal readonly struct Lease : IDisposable
     public void Dispose() => handle?.DangerousRelease();
 }
 
-internal sealed class DatabaseHandle(nint pointer) : NativeHandle(pointer, typeof(SlateDb))
+internal sealed class DatabaseHandle(nint pointer, string url, bool readOnly) : NativeHandle(pointer, typeof(SlateDb))
 {
+    public string Url => url;
+
+    public bool ReadOnly => readOnly;
+
     protected override void Free(nint pointer) => Native.slatedb_db_release(pointer);
 }
 
@@ -116,6 +120,14 @@ internal sealed class ScanHandle(nint pointer, TransactionHandle transaction) : 
     public TransactionHandle Transaction => transaction;
 
     protected override unsafe void Free(nint pointer) => Native.slatedb_scan_close(pointer, null);
+}
+
+/// <summary>Refers to its database, for the same reason.</summary>
+internal sealed class FeedHandle(nint pointer, DatabaseHandle database) : NativeHandle(pointer, typeof(ChangeFeed))
+{
+    public DatabaseHandle Database => database;
+
+    protected override unsafe void Free(nint pointer) => Native.slatedb_feed_close(pointer, null);
 }
 
 internal sealed class CallHandle(nint pointer) : NativeHandle(pointer, typeof(CallHandle))

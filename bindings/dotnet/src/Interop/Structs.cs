@@ -45,10 +45,10 @@ internal readonly unsafe struct Utf8(byte* text)
 }
 
 /// <summary><c>slatedb_slice_t</c>.</summary>
-internal readonly unsafe struct Slice
+internal readonly unsafe struct Slice(byte* data, int length)
 {
-    public readonly byte* Data;
-    public readonly nuint Len;
+    public readonly byte* Data = data;
+    public readonly nuint Len = (nuint)length;
 
     public ReadOnlySpan<byte> Span => new(Data, (int)Len);
 
