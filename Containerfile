@@ -246,6 +246,12 @@ RUN --mount=type=cache,target=/var/cache/ccache \
     g++ -std=c++17 -Wall -Wextra -Werror -o /usr/local/bin/link-test /fixtures/link-test/link_test.cpp -lslatedb_capi -lwiredtiger \
  && make --silent -C /fixtures/spike -j"$(nproc)" CXX='ccache g++' \
  && mv /tmp/spike/spike /tmp/spike/spike-asan /usr/local/bin && rm -r /tmp/spike
+COPY examples/engine /examples/engine
+RUN --mount=type=cache,target=/var/cache/ccache \
+    make --silent -C /examples/engine -j"$(nproc)" CXX='ccache g++' BUILD=/tmp/build/plain \
+ && make --silent -C /examples/engine -j"$(nproc)" CXX='ccache g++' BUILD=/tmp/build/asan SANITIZE=address \
+ && mv /tmp/build/plain/table-engine /usr/local/bin && mv /tmp/build/asan/table-engine /usr/local/bin/table-engine-asan \
+ && rm -r /tmp/build
 
 # For `just stores` alone.
 FROM duckdb-builder AS stores-tests

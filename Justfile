@@ -115,7 +115,7 @@ down:
 
 # Run every end-to-end suite in the composed images, on files and on MinIO
 [group('pod')]
-e2e: link-test spike e2e-duckdb e2e-compatibility e2e-dotnet
+e2e: link-test spike e2e-engine e2e-duckdb e2e-compatibility e2e-dotnet
 
 # Run one program that uses both SlateDB and WiredTiger
 [group('pod')]
@@ -126,3 +126,8 @@ link-test:
 [group('pod')]
 spike:
     {{ in_pod }} engine-tests fixtures/spike/run.sh spike
+
+# Run the checks of the example table engine on files and on MinIO
+[group('pod')]
+e2e-engine:
+    {{ in_pod }} engine-tests fixtures/spike/run.sh table-engine

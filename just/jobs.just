@@ -3,7 +3,7 @@
 export SLATEBRIDGE_JOB_SEED := env("SLATEBRIDGE_JOB_SEED", "1")
 job := "fixtures/jobs/run.sh"
 
-# Run the spike and the callback ABI under ASan, on the shipped library and on one with instrumented Rust
+# Run the spike, the callback ABI and the example engine under ASan, on the shipped and on an instrumented library
 [group('jobs')]
 asan:
     container/images.sh engine-asan

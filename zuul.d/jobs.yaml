@@ -48,7 +48,7 @@
 - job:
     name: slatebridge-asan
     parent: slatebridge-just
-    description: The spike under AddressSanitizer.
+    description: The spike and the example table engine under AddressSanitizer.
     vars:
       slatebridge_recipe: asan
 
