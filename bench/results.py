@@ -9,7 +9,7 @@ from xml.sax.saxutils import escape
 
 from worker import Side
 
-SPEEDS = {"ms": "ms", "us": "µs", "rate": "/s", "ns": "ns a row"}
+SPEEDS = {"ms": "ms", "us": "µs", "rate": "/s", "ns": "ns a row", "cpu": "µs of CPU"}
 UNITS = SPEEDS | {"MB": "MB", "MiB": "MiB", "trips": "round trips"}
 
 
