@@ -26,7 +26,7 @@ add_azurite() {
     libuv.so.1 libz.so.1; do
     files+=("lib/$library=$node/lib/$library")
   done
-  cp "$root"/fixtures/stores/azurite/package*.json "$scratch"
+  cp "$root"/tests/stores/azurite/package*.json "$scratch"
   (cd "$scratch" && "$fetch" run node -- npm ci --silent --ignore-scripts --no-bin-links --no-audit --no-fund --no-update-notifier)
   # It names the mirror that npm used.
   rm "$scratch/node_modules/.package-lock.json"

@@ -1,6 +1,6 @@
 # docs/benchmarks.md describes these.
 
-with_peers := with_duckdb + " " + fetch + " run duckdb-peers dotnet -- container/with-minio.sh env PYTHONPATH=fixtures/harness"
+with_peers := with_duckdb + " " + fetch + " run duckdb-peers dotnet -- container/with-minio.sh env PYTHONPATH=tests/harness"
 workers := shell('. container/lib.sh && echo "$cache/workers/$checkout"')
 
 # Measure beside the peers, all or the named benchmarks; writes out/bench.{md,json,svg}

@@ -16,15 +16,15 @@ test-api:
 # Read and write what the released build stored, and let it read what today's stores
 [group('test')]
 test-compatibility *args: dist-capi dist-duckdb released
-    {{ with_duckdb }} python3 -m pytest fixtures/compatibility "$@"
+    {{ with_duckdb }} python3 -m pytest tests/compatibility "$@"
 
 # The same in the pod, on folders and MinIO
 [group('pod')]
 e2e-compatibility *args: released
-    {{ in_pod }} duckdb-builder {{ job }} compatibility --s3 fixtures/compatibility "$@"
+    {{ in_pod }} duckdb-builder {{ job }} compatibility --s3 tests/compatibility "$@"
 
 # Have the released build write the databases that fixtures/stored lacks
 [group('build')]
 store-fixtures: released
-    {{ with_duckdb }} env PYTHONPATH=fixtures/harness SLATEDB_LIBRARY={{ quote(released / "lib/libslatedb_capi.so") }} \
-        python3 fixtures/compatibility/store.py
+    {{ with_duckdb }} env PYTHONPATH=tests/harness SLATEDB_LIBRARY={{ quote(released / "lib/libslatedb_capi.so") }} \
+        python3 tests/compatibility/store.py

@@ -2,7 +2,7 @@
 
 builds := "SLATEDB_EXTENSION=" + quote(justfile_directory() / "dist/duckdb/slatedb.duckdb_extension") + " SLATEDB_LIBRARY=" + quote(justfile_directory() / "dist/lib/libslatedb_capi.so") + " SLATEBRIDGE_RELEASED=" + quote(released)
 with_duckdb := builds + " PYTHONDONTWRITEBYTECODE=1 " + fetch + " run duckdb --"
-sql_tests := "python3 -m pytest fixtures/sql"
+sql_tests := "python3 -m pytest tests/sql"
 further_duckdbs := "$(" + fetch + " versions duckdb | tail -n +2)"
 
 # just gives a recipe all the words after it, so those that are no version are handed back.
@@ -37,17 +37,17 @@ test-duckdb-versions: dist-duckdb dist-duckdb-further dist-licenses
         {{ builds }} SLATEDB_EXTENSION="$PWD/dist/duckdb/$version/slatedb.duckdb_extension" PYTHONDONTWRITEBYTECODE=1 \
             {{ fetch }} run "duckdb@$version" -- {{ sql_tests }}; \
     done
-    {{ with_duckdb }} container/with-minio.sh python3 -m pytest --s3 fixtures/versions
+    {{ with_duckdb }} container/with-minio.sh python3 -m pytest --s3 tests/versions
 
 # DuckLake's own tests on our catalog, if a copy is at DUCKLAKE_SUITE
 [group('test')]
 test-ducklake *names: dist-duckdb
-    {{ with_duckdb }} fixtures/sql/ducklake-suite.sh "$@"
+    {{ with_duckdb }} tests/sql/ducklake-suite.sh "$@"
 
 # The SQL tests in the pod, on folders and MinIO
 [group('pod')]
 e2e-duckdb *args: released
-    {{ in_pod }} duckdb-builder {{ job }} duckdb --s3 fixtures/sql "$@"
+    {{ in_pod }} duckdb-builder {{ job }} duckdb --s3 tests/sql "$@"
 
 # Make a small lake in a local folder, and travel in its time
 [group('build')]

@@ -1,43 +1,43 @@
 # Jobs that try to break a guarantee. docs/jobs.md describes them.
 
 export SLATEBRIDGE_JOB_SEED := env("SLATEBRIDGE_JOB_SEED", "1")
-job := "fixtures/jobs/run.sh"
+job := "tests/jobs/run.sh"
 
 # Run the spike, the callback ABI and the example engine under ASan, on the shipped and on an instrumented library
 [group('jobs')]
 asan:
     container/images.sh engine-asan
     {{ in_pod }} --env=PATH=/opt/pytest/bin:/usr/local/bin:/usr/bin:/bin engine-asan \
-        {{ job }} asan --noconftest -v -o junit_logging=system-out fixtures/jobs/test_asan.py
+        {{ job }} asan --noconftest -v -o junit_logging=system-out tests/jobs/test_asan.py
 
 # Kill writers and MinIO with kill -9, and lose nothing
 [group('jobs')]
 durability:
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-100} {{ in_pod }} \
         --volume="$({{ fetch }} path minio)/bin/minio:/usr/local/bin/minio:ro" duckdb-builder \
-        {{ job }} durability --s3 fixtures/jobs/test_durability_*.py
+        {{ job }} durability --s3 tests/jobs/test_durability_*.py
 
 # Take over from busy, stopped and blocked writers; and share tables among processes that fail
 [group('jobs')]
 fencing: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
-        {{ job }} fencing --s3 fixtures/jobs/test_fencing*.py
+        {{ job }} fencing --s3 tests/jobs/test_fencing*.py
 
 # Delete, empty, truncate and flip each kind of object, and find whole data or named damage
 [group('jobs')]
 damage: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
-        {{ job }} damage --s3 fixtures/jobs/test_damage.py
+        {{ job }} damage --s3 tests/jobs/test_damage.py
 
 # Back up under load, roll back, mend damage, and kill each command that writes
 [group('jobs')]
 drills: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
-        {{ job }} drills --s3 fixtures/jobs/test_drills_*.py
+        {{ job }} drills --s3 tests/jobs/test_drills_*.py
 
 # Put the store, the disk and the process through faults, and be told the truth
 [group('jobs')]
 faults: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} --cap-drop=DAC_OVERRIDE \
         --tmpfs=/small:size=16m --env=SLATEBRIDGE_SMALL_DISK=/small duckdb-builder \
-        {{ job }} faults --s3 fixtures/jobs/test_faults_*.py
+        {{ job }} faults --s3 tests/jobs/test_faults_*.py

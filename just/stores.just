@@ -6,6 +6,6 @@ stores *args: released
     container/images.sh wiredtiger payload-check slatedb-capi slatedb-duckdb engine-builder duckdb-builder engine-tests \
         stores-tests
     trap 'container/pod.sh --stores down' EXIT; container/pod.sh --stores up; \
-        container/pod.sh --stores run --env=PYTHONPATH=/src/fixtures/harness --env=DUCKDB_AZURE=/azure.duckdb_extension \
+        container/pod.sh --stores run --env=PYTHONPATH=/src/tests/harness --env=DUCKDB_AZURE=/azure.duckdb_extension \
             --volume="$({{ fetch }} path stores)/azure.duckdb_extension:/azure.duckdb_extension:ro" stores-tests \
-            python3 fixtures/stores/run.py "$@"
+            python3 tests/stores/run.py "$@"

@@ -3,4 +3,4 @@
 # Run each tool's project in examples/ twice, beside a MinIO on the host
 [group('test')]
 tools *args: dist-duckdb dist-licenses
-    {{ with_duckdb }} container/with-minio.sh python3 -m pytest --s3 --junitxml out/tools.xml fixtures/tools "$@"
+    {{ with_duckdb }} container/with-minio.sh python3 -m pytest --s3 --junitxml out/tools.xml tests/tools "$@"

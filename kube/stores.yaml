@@ -1,5 +1,5 @@
     # More containers for the pod of pod.yaml, whose text this continues. Only `just stores` builds and starts them.
-    # No key here is a secret, and fixtures/stores/servers.py has them too.
+    # No key here is a secret, and tests/stores/servers.py has them too.
     - name: seaweedfs
       image: localhost/slatebridge/seaweedfs@sha256:5b4fb1dbe27e16e9ed8f3ebf12c91c240274639e1b5e7bf9f127cf0dc1a23174
       imagePullPolicy: Never

@@ -5,7 +5,7 @@
 
 mod backups;
 mod damage;
-#[path = "../../../../fixtures/faulty_store.rs"]
+#[path = "../../../../tests/faulty_store.rs"]
 mod faulty_store;
 mod interruptions;
 mod support;

@@ -6,7 +6,7 @@
 mod conflicts;
 mod costs;
 mod damage;
-#[path = "../../../../fixtures/faulty_store.rs"]
+#[path = "../../../../tests/faulty_store.rs"]
 mod faulty_store;
 mod formats;
 mod large;

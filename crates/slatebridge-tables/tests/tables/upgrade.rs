@@ -1,4 +1,4 @@
-//! Leaving format 1, and creating a store. `fixtures/compatibility` does so beside the released build.
+//! Leaving format 1, and creating a store. `tests/compatibility` does so beside the released build.
 
 use std::cell::Cell;
 use std::time::Duration;

@@ -2,7 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "helpers of tests")]
 
-#[path = "../../../../fixtures/faulty_store.rs"]
+#[path = "../../../../tests/faulty_store.rs"]
 mod faulty_store;
 
 mod caches;
