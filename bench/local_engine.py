@@ -29,8 +29,8 @@ def rocksdb(on: Stores) -> Iterator[Result]:
             worker.finish(load)
             folder = worker.place.removeprefix("file://")
             loads[name].peak_mib = max(loads[name].peak_mib, load.peak_mib)
-            peaks[name].add({"mib": [load.peak_mib]})
-            stored[name].add({"mib": [sum(objects(folder).values()) / 2**20]})
+            peaks[name].add({"MiB": [load.peak_mib]})
+            stored[name].add({"MiB": [sum(objects(folder).values()) / 2**20]})
             places[name] = worker.place
             if number < LOADS - 1:
                 shutil.rmtree(folder)
@@ -50,5 +50,5 @@ def rocksdb(on: Stores) -> Iterator[Result]:
         side.samples["cpu"] = [mean(side.samples["cpu"])]
     yield row("Transaction of 1 row", "cpu", updates, 2)
     yield row("Transaction of 1,000 rows", "cpu", loads, 0.6)
-    yield row("Bytes stored after a load and close", "mib", stored, 1)
-    yield row("Peak memory of the load", "mib", peaks, 1.5)
+    yield row("Bytes stored after a load and close", "MiB", stored, 1)
+    yield row("Peak memory of the load", "MiB", peaks, 1.5)
