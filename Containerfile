@@ -172,7 +172,7 @@ COPY --from=duckdb-static-build /install /
 
 FROM dotnet-base AS dotnet-build
 COPY Cargo.toml /src/
-COPY docs/dotnet.md /src/docs/
+COPY docs/guides/dotnet.md /src/docs/guides/
 COPY bindings/dotnet/Directory.Build.props bindings/dotnet/pack.sh /src/bindings/dotnet/
 COPY bindings/dotnet/src /src/bindings/dotnet/src
 COPY --from=notices /notices/slatebridge-dotnet /install/usr/local/share/doc/slatebridge-dotnet

@@ -1,4 +1,4 @@
-# docs/benchmarks.md describes these.
+# docs/reference/benchmarks.md describes these.
 
 with_peers := with_duckdb + " " + fetch + " run duckdb-peers dotnet -- container/with-minio.sh env PYTHONPATH=tests/harness"
 workers := shell('. container/lib.sh && echo "$cache/workers/$checkout"')

@@ -1,4 +1,4 @@
-# What holds today's code to the released commit. docs/packages.md describes it.
+# What holds today's code to the released commit. docs/guides/packages.md describes it.
 
 released := shell('. container/lib.sh && echo "$released"')
 

@@ -1,4 +1,4 @@
-# The .NET package. docs/dotnet.md describes it.
+# The .NET package. docs/guides/dotnet.md describes it.
 
 # Pack dist/dotnet/Slatebridge.VERSION.nupkg
 [group('build')]

@@ -1,4 +1,4 @@
-# docs/jobs.md describes it.
+# docs/internals/jobs.md describes it.
 
 # Fuzz our decoders and parsers, all or the named targets, for so many seconds each
 [group('jobs')]

@@ -1,4 +1,4 @@
-# Jobs that try to break a guarantee. docs/jobs.md describes them.
+# Jobs that try to break a guarantee. docs/internals/jobs.md describes them.
 
 export SLATEBRIDGE_JOB_SEED := env("SLATEBRIDGE_JOB_SEED", "1")
 job := "tests/jobs/run.sh"

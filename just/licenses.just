@@ -9,7 +9,7 @@ licenses: _crate-sources
     {{ with_audit_tools }} ci/licenses/cargo-license.sh --json --filter-platform x86_64-unknown-linux-gnu >out/licenses/cargo-license.json
     {{ with_audit_tools }} ci/licenses/report.py check out/licenses/cargo-license.json
 
-# Refresh the inventory in docs/licenses.md and the list in docs/pins.md
+# Refresh the inventory in docs/reference/licenses.md and the list in docs/reference/pins.md
 [group('lint')]
 licenses-update: _crate-sources
     {{ fetch }} run rust -- ci/licenses/report.py update

@@ -1,4 +1,4 @@
-# What people install. docs/packages.md describes it.
+# What people install. docs/guides/packages.md describes it.
 
 test_packages := fetch + " run rust just duckdb dotnet -- container/with-minio.sh env PYTHONDONTWRITEBYTECODE=1 python3 -m pytest --noconftest --junitxml out/packages.xml tests/packages"
 test_shared := test_packages + " -k 'not one_file and not test_rust'"

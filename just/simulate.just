@@ -1,4 +1,4 @@
-# The deterministic simulator. docs/writers.md describes it.
+# The deterministic simulator. docs/internals/writers.md describes it.
 
 # Simulate 2,000 seeds; or --seeds N, --seconds N, --seed N --trace, --plants
 [group('test')]

@@ -1,4 +1,4 @@
-# Stores other than MinIO. docs/stores.md describes them.
+# Stores other than MinIO. docs/guides/stores.md describes them.
 
 # The spike, the SQL tests, fencing and a many-writer lake on each store: [--short] [seaweedfs azurite gcs r2 express]
 [group('jobs')]

@@ -1,4 +1,4 @@
-# The projects for dbt, dlt, SQLMesh and Ibis. docs/tools.md describes them.
+# The projects for dbt, dlt, SQLMesh and Ibis. docs/guides/tools.md describes them.
 
 # Run each tool's project in examples/ twice, beside a MinIO on the host
 [group('test')]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Keeps the generated parts of docs/licenses.md and docs/pins.md true.
+"""Keeps the generated parts of docs/reference/licenses.md and docs/reference/pins.md true.
 
 report.py update        rewrite them
 report.py check FILE    fail if they are stale, if something ships against the policy,
@@ -81,13 +81,13 @@ def sections(shipped: Inventories) -> dict[str, dict[str, str]]:
         for name, group in PINS["groups"].items()
     ]
     return {
-        "docs/licenses.md": {
+        "docs/reference/licenses.md": {
             "artifacts": table(["Artifact", "Files", "Third-party crates"], artifacts),
             "gpl": gpl_note(shipped),
             "others": "\n\n".join([table(["Component", "Version", "Licence", "Ships", "Use"], others), *parts]),
             "crates": table(["Crate", "Version", "Licence", "In"], crates),
         },
-        "docs/pins.md": {"groups": table(["Group", "Why", "Pins"], groups)},
+        "docs/reference/pins.md": {"groups": table(["Group", "Why", "Pins"], groups)},
     }
 
 

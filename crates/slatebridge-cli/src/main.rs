@@ -1,4 +1,4 @@
-//! The `slatebridge` command. `docs/operations.md` is its manual, and `slatebridge-ops` does the work.
+//! The `slatebridge` command. `docs/guides/operations.md` is its manual, and `slatebridge-ops` does the work.
 
 #![forbid(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! What a cell of the ring holds, and its stored form. `docs/writers.md` lists the fields.
+//! What a cell of the ring holds, and its stored form. `docs/internals/writers.md` lists the fields.
 
 use bytes::{Buf, BufMut, Bytes, TryGetError};
 

@@ -1,5 +1,5 @@
 //! An ordered log of opaque entries in an object store, to which any number of
-//! processes append. `docs/writers.md` explains the protocol and why it is safe.
+//! processes append. `docs/internals/writers.md` explains the protocol and why it is safe.
 //!
 //! Entries have the positions 1, 2, 3 and so on, which have nothing to do with
 //! any numbering inside their payloads. The log adds entries of its own, whose

@@ -2,7 +2,7 @@
 //!
 //! Each operation tells key-value databases from table stores by itself. Like the rest of
 //! Slatebridge, it waits out an outage for as long as it is polled, and is safe to drop.
-//! `docs/operations.md` is the manual, and `docs/copies.md` says how copies are made.
+//! `docs/guides/operations.md` is the manual, and `docs/guides/copies.md` says how copies are made.
 
 #![forbid(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! The stored form of a cell, read without the log's own code, as `docs/writers.md` gives it.
+//! The stored form of a cell, read without the log's own code, as `docs/internals/writers.md` gives it.
 
 use bytes::{Buf, BufMut, Bytes};
 

@@ -1,5 +1,5 @@
 //! The deterministic simulator. It runs the real code of several processes on one thread
-//! and on simulated time, over a bucket that misbehaves. `docs/writers.md` says what it checks.
+//! and on simulated time, over a bucket that misbehaves. `docs/internals/writers.md` says what it checks.
 
 mod bucket;
 mod campaign;

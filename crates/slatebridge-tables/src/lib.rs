@@ -6,7 +6,7 @@
 //! mean is the host's business.
 //!
 //! Every future here is safe to drop, and none has a deadline of its own.
-//! `docs/format.md` describes what is stored, `docs/writers.md` how processes
+//! `docs/internals/format.md` describes what is stored, `docs/internals/writers.md` how processes
 //! share the log.
 
 #![forbid(unsafe_code)]

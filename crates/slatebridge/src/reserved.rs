@@ -1,4 +1,4 @@
-//! The keys that the core keeps for itself. `docs/key-value-format.md` describes them.
+//! The keys that the core keeps for itself. `docs/internals/key-value-format.md` describes them.
 //!
 //! They sort after almost any other key, so that they seldom widen a sorted file's range,
 //! and looking for them then costs no request.

@@ -1,4 +1,4 @@
-//! Keys, object names, and the envelope around every value. `docs/format.md` is the reference.
+//! Keys, object names, and the envelope around every value. `docs/internals/format.md` is the reference.
 //!
 //! Values are postcard, which knows no field names: reordering the fields or
 //! variants of any stored type changes the format.

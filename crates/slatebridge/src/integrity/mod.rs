@@ -1,5 +1,5 @@
 //! Whether a store holds the whole database: checked before each open, and
-//! monitored afterwards. `docs/guarantees.md` says what is caught and what cannot be.
+//! monitored afterwards. `docs/reference/guarantees.md` says what is caught and what cannot be.
 
 pub mod image;
 mod inspection;

@@ -1,4 +1,4 @@
-//! The mark of key-value format 2, which `docs/key-value-format.md` describes.
+//! The mark of key-value format 2, which `docs/internals/key-value-format.md` describes.
 //!
 //! A manifest starts with SlateDB's version of it, in two bytes, of which the first is zero.
 //! Format 2 has its own number there, so that whatever does not know the format refuses the

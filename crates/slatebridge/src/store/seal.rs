@@ -1,7 +1,7 @@
 //! The seal that ends each manifest and each state of the compaction jobs.
 //!
 //! SlateDB gives these no checksum, and ignores bytes after their flatbuffer.
-//! `docs/guarantees.md` has the layout.
+//! `docs/reference/guarantees.md` has the layout.
 
 use bytes::{Buf, BufMut, Bytes};
 use slatedb::object_store::PutPayload;

@@ -50,7 +50,7 @@ static inline int holds(const uint8_t *data, size_t len, const char *text) {
   return len == strlen(text) && memcmp(data, text, len) == 0;
 }
 
-/* Runs calls on a thread with the stack that docs/c.md promises to be enough. */
+/* Runs calls on a thread with the stack that docs/reference/c.md promises to be enough. */
 static inline void on_a_small_stack(void *(*calls)(void *)) {
   pthread_attr_t attributes;
   pthread_t thread;
