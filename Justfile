@@ -25,6 +25,7 @@ import 'just/licenses.just'
 import 'just/zuul.just'
 import 'just/release.just'
 import 'just/tools.just'
+import 'just/docs.just'
 
 fetch := "container/fetch.py"
 with_cargo := "container/with-cargo.sh"
