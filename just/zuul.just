@@ -1,5 +1,19 @@
 with_zuul := fetch + " run just zuul --"
 
+# ci/playbooks/vars.yaml names it too. Hidden, so that it is not published with a job's reports.
+images_archive := "out/.images.tar.gz"
+
+# Pack the pod's images, any further ones and the released build into one archive, for another host
+[group('build')]
+images-save *further: images released
+    container/images.sh "$@"
+    container/handover.sh save {{ images_archive }} engine-builder duckdb-builder dotnet-builder engine-tests "$@"
+
+# Load that archive, in place of `images` and `released`
+[group('build')]
+images-load:
+    container/handover.sh load {{ images_archive }}
+
 # Validate zuul.d/ with Zuul's scheduler, and check that its pipelines, playbooks and recipes exist
 [group('lint')]
 zuul-check: lint-playbooks

@@ -7,29 +7,40 @@
       jobs:
         - slatebridge-test:
             voting: false
+        - slatebridge-licenses:
+            voting: false
+        - slatebridge-images:
+            voting: false
+            vars:
+              slatebridge_recipe_arguments: [engine-asan]
         - slatebridge-e2e:
             voting: false
         - slatebridge-spike:
             voting: false
         - slatebridge-asan:
             voting: false
-        - slatebridge-fencing:
+        - slatebridge-fencing: &short
             voting: false
-        - slatebridge-durability:
-            voting: false
-        - slatebridge-faults:
-            voting: false
-        - slatebridge-damage:
-            voting: false
-        - slatebridge-drills:
-            voting: false
-        - slatebridge-stores:
-            voting: false
-        - slatebridge-fuzz:
-            voting: false
-        - slatebridge-duckdb-versions:
-            voting: false
-        - slatebridge-tools:
-            voting: false
-        - slatebridge-licenses:
-            voting: false
+            vars:
+              slatebridge_rounds: 8
+        - slatebridge-durability: *short
+        - slatebridge-faults: *short
+        - slatebridge-damage: *short
+        - slatebridge-drills: *short
+    periodic:
+      jobs:
+        - slatebridge-images:
+            vars:
+              slatebridge_recipe_arguments: [stores-tests]
+        - slatebridge-fencing
+        - slatebridge-durability
+        - slatebridge-faults
+        - slatebridge-damage
+        - slatebridge-drills
+        - slatebridge-stores
+        - slatebridge-simulate
+        - slatebridge-fuzz
+        - slatebridge-duckdb-versions
+        - slatebridge-tools
+        - slatebridge-reproducible
+        - slatebridge-dist

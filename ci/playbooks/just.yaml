@@ -8,4 +8,5 @@
         tee {{ [slatebridge_logs, slatebridge_log] | path_join | quote }}
     chdir: "{{ slatebridge_src }}"
     executable: /bin/bash
+  environment: "{{ slatebridge_environment }}"
   changed_when: true

@@ -17,6 +17,14 @@
         state: touch
         mode: "0644"
 
+    - name: Download the images that another job built
+      ansible.builtin.get_url:
+        url: "{{ slatebridge_handed[0].url }}"
+        checksum: "sha256:{{ slatebridge_handed[0].metadata.sha256 }}"
+        dest: "{{ slatebridge_src }}/{{ slatebridge_archive }}"
+        mode: "0644"
+      when: slatebridge_handed | length > 0
+
     - name: Install what the recipes need
       ansible.builtin.import_tasks: just.yaml
       vars:

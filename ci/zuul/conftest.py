@@ -11,7 +11,7 @@ class Checkout:
         self.root = root
         for folder in ("zuul.d", "ci/playbooks"):
             shutil.copytree(ROOT / folder, root / folder)
-        recipes = {job["vars"].get("slatebridge_recipe") for job in items(ROOT, "job")} - {None}
+        recipes = {job.get("vars", {}).get("slatebridge_recipe") for job in items(ROOT, "job")} - {None}
         (root / "Justfile").write_text("".join(f"{recipe}:\n" for recipe in recipes))
 
     def edit(self, file, old, new):

@@ -11,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 TENANT = HERE / "tenant"
 PHASES = ("pre-run", "run", "post-run")
+IMAGES_JOB = "slatebridge-images"
 # Zuul takes any other key of a project for the name of a pipeline.
 PROJECT_SETTINGS = {"name", "description", "templates", "default-branch", "merge-mode", "vars", "include-vars", "queue"}
 
@@ -27,6 +28,7 @@ class Job:
 
     playbooks: dict[str, list[str]] = field(default_factory=lambda: {phase: [] for phase in PHASES})
     variables: Item = field(default_factory=dict)
+    dependencies: list[str] = field(default_factory=list)
     timeout: int | None = None
     abstract: bool = False
 
@@ -39,6 +41,8 @@ class Job:
             "post-run": own["post-run"] + self.playbooks["post-run"],
         }
         self.variables |= definition.get("vars", {})
+        if "dependencies" in definition:
+            self.dependencies = [entry["name"] for entry in named(definition["dependencies"])]
         self.timeout = definition.get("timeout", self.timeout)
         self.abstract = definition.get("abstract", False)
 
@@ -64,7 +68,7 @@ def items(root: Path, kind: str) -> list[Item]:
     return found
 
 
-def resolve(root: Path, name: str) -> Job:
+def resolve(root: Path, name: str, overrides: Item | None = None) -> Job:
     definitions = {job.get("name"): job for job in items(root, "job")}
     if name not in definitions:
         raise ZuulError(f"zuul.d defines no job '{name}'; it has {', '.join(map(str, definitions))}")
@@ -72,7 +76,7 @@ def resolve(root: Path, name: str) -> Job:
     while chain[0].get("parent") in definitions:
         chain.insert(0, definitions.pop(chain[0]["parent"]))
     job = Job()
-    for definition in chain:
+    for definition in chain + ([overrides] if overrides else []):
         job.apply(definition)
     return job
 
@@ -105,23 +109,36 @@ def recipes(root: Path) -> list[str]:
     return done.stdout.split()
 
 
+def unbuilt_images(pipeline: str, jobs: dict[str, Job]) -> list[str]:
+    """The dependency is soft, so Zuul would have each job build its own images, or miss one."""
+    takers = {name: job for name, job in jobs.items() if IMAGES_JOB in job.dependencies}
+    if takers and IMAGES_JOB not in jobs:
+        return [f"pipeline '{pipeline}' lacks {IMAGES_JOB}, so each job would build its own images"]
+    return [
+        f"job '{name}' needs image '{image}', which {IMAGES_JOB} does not build in pipeline '{pipeline}'"
+        for name, job in takers.items()
+        if (image := job.variables.get("slatebridge_image"))
+        and image not in jobs[IMAGES_JOB].variables.get("slatebridge_recipe_arguments", [])
+    ]
+
+
 def mistakes(root: Path) -> list[str]:
     provided = [pipeline["name"] for pipeline in items(TENANT, "pipeline")]
     known_recipes = recipes(root)
     defined = [job["name"] for job in items(root, "job") if "name" in job]
     found = [f"Zuul does not read {file.name}: name it .yaml" for file in (root / "zuul.d").rglob("*.yml")]
 
-    uses = []
+    uses: list[tuple[str, Job]] = []
     for pipeline, jobs in pipelines(root):
         if pipeline not in provided:
             found.append(f"pipeline '{pipeline}' is not one that the tenant provides: {', '.join(provided)}")
-        uses += [(name, overrides or {}) for name, overrides in jobs if name in defined]
+        ours = [(name, resolve(root, name, overrides)) for name, overrides in jobs if name in defined]
+        found += unbuilt_images(pipeline, dict(ours))
+        uses += ours
     unused = [name for name in defined if name not in dict(uses) and not resolve(root, name).abstract]
     found += [f"job '{name}' is in no pipeline" for name in unused]
 
-    for name, overrides in uses:
-        job = resolve(root, name)
-        job.apply(overrides)
+    for name, job in uses:
         playbooks = [path for phase in PHASES for path in job.playbooks[phase]]
         found += [f"playbook '{path}' does not exist" for path in playbooks if not (root / path).is_file()]
         if (recipe := job.variables.get("slatebridge_recipe")) is None:

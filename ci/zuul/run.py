@@ -11,16 +11,23 @@ import sys
 import tempfile
 from pathlib import Path
 
-from layout import ROOT, Job, ZuulError, runnable
+from layout import ROOT, Item, Job, ZuulError, runnable
 
 
-def prepare(name: str, job: Job, root: Path, folder: Path) -> dict[str, str]:
+def node_environment() -> dict[str, str]:
+    """A node has no Ansible, so the recipes do not get this Python for theirs."""
+    path = [entry for entry in os.environ["PATH"].split(":") if entry != f"{sys.prefix}/bin"]
+    return os.environ | {"PATH": ":".join(path)}
+
+
+def prepare(name: str, job: Job, root: Path, folder: Path, handed: list[Item]) -> dict[str, str]:
     """Lays out a build's folder as the executor does, and returns Ansible's environment."""
     work = folder / "work"
     (work / "logs").mkdir(parents=True)
     (work / "results.json").touch()
     zuul = {
         "job": name,
+        "artifacts": handed,
         "project": {"src_dir": str(root)},
         "executor": {"work_root": str(work), "log_root": str(work / "logs")},
     }
@@ -37,10 +44,8 @@ def prepare(name: str, job: Job, root: Path, folder: Path) -> dict[str, str]:
         "[defaults]\ninventory = inventory.json\naction_plugins = actions\ncallback_result_format = yaml\n"
         f"home = {folder}\nremote_tmp = {folder}/tmp\n"
     )
-    # A node has no Ansible, so the recipes do not get this Python for theirs.
-    path = [entry for entry in os.environ["PATH"].split(":") if entry != f"{sys.prefix}/bin"]
-    own = {"PATH": ":".join(path), "ZUUL_JOBDIR": str(folder), "ANSIBLE_CONFIG": str(folder / "ansible.cfg")}
-    return os.environ | own | {"LC_ALL": "C.UTF-8"}
+    own = {"ZUUL_JOBDIR": str(folder), "ANSIBLE_CONFIG": str(folder / "ansible.cfg"), "LC_ALL": "C.UTF-8"}
+    return node_environment() | own
 
 
 def play(playbook: Path, env: dict[str, str], timeout: int | None) -> bool:
@@ -59,13 +64,13 @@ def play(playbook: Path, env: dict[str, str], timeout: int | None) -> bool:
         return False
 
 
-def main(name: str, root: Path) -> None:
+def build(name: str, root: Path, handed: list[Item]) -> list[Item]:
+    """Runs a job that is handed these artifacts, and returns its own as Zuul would hand them on."""
     job = runnable(root, name)
     published = root / "out/zuul" / name
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="zuul-run-") as scratch:
         folder = Path(scratch)
-        env = prepare(name, job, root, folder)
+        env = prepare(name, job, root, folder, handed)
         ran = all(play(root / path, env, job.timeout) for path in job.playbooks["pre-run"] + job.playbooks["run"])
         cleaned = all([play(root / path, env, job.timeout) for path in job.playbooks["post-run"]])
         shutil.rmtree(published, ignore_errors=True)
@@ -75,17 +80,20 @@ def main(name: str, root: Path) -> None:
     # Ansible has shown a failed recipe's output, but keeps a successful one's to itself.
     if ran and (console := published / "console/run.txt").exists():
         print(console.read_text(errors="replace"))
-    for artifact in returned.get("data", {}).get("zuul", {}).get("artifacts", []):
+    artifacts = returned.get("data", {}).get("zuul", {}).get("artifacts", [])
+    for artifact in artifacts:
         print(f"artifact: {published.relative_to(root) / artifact['name']}")
     if not (ran and cleaned):
         raise ZuulError(f"{name}: {'POST_FAILURE' if ran else 'FAILURE'}")
     print(f"{name}: SUCCESS")
+    return [artifact | {"url": f"{published.as_uri()}/{artifact['url']}"} for artifact in artifacts]
 
 
 if __name__ == "__main__":
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        main(sys.argv[1], Path(sys.argv[2]).resolve() if sys.argv[2:] else ROOT)
+        build(sys.argv[1], Path(sys.argv[2]).resolve() if sys.argv[2:] else ROOT, handed=[])
     except (ZuulError, OSError) as failure:
         sys.exit(f"zuul-run: {failure}")

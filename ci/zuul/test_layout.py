@@ -18,6 +18,14 @@ def test_lint_votes_in_check_and_nothing_votes_in_vouched():
     assert {settings["voting"] for _, settings in listed["vouched"]} == {False}
 
 
+def test_a_job_in_rounds_is_short_for_a_change_and_whole_at_night():
+    listed = {pipeline: dict(jobs) for pipeline, jobs in pipelines(ROOT)}
+    for name in ("durability", "fencing", "faults", "damage", "drills"):
+        job = f"slatebridge-{name}"
+        assert resolve(ROOT, job, listed["vouched"][job]).variables["slatebridge_rounds"] == 8
+        assert "slatebridge_rounds" not in resolve(ROOT, job, listed["periodic"][job]).variables
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "complaint"),
     [
@@ -30,6 +38,8 @@ def test_lint_votes_in_check_and_nothing_votes_in_vouched():
         (PROJECT, "voting: false", "vars: {slatebridge_recipe: tset}", "job 'slatebridge-test' calls recipe 'tset'"),
         (JOBS, "slatebridge_recipe: asan", "recipe: asan", "job 'slatebridge-asan' sets no slatebridge_recipe"),
         (PROJECT, "slatebridge-lint", "noop", "job 'slatebridge-lint' is in no pipeline"),
+        (PROJECT, "- slatebridge-images:", "- noop:", "pipeline 'vouched' lacks slatebridge-images"),
+        (PROJECT, "[stores-tests]", "[engine-asan]", "job 'slatebridge-stores' needs image 'stores-tests', which"),
     ],
 )
 def test_a_mistake_is_rejected_by_name(checkout, file, old, new, complaint):

@@ -12,6 +12,14 @@
       local:
         - event: ref-updated
 
+- pipeline:
+    name: periodic
+    manager: independent
+    precedence: low
+    trigger:
+      timer:
+        - time: "0 2 * * *"
+
 - job:
     name: base
     parent: null
