@@ -1,0 +1,109 @@
+"""Plain tables through the DuckDB extension: work to record, and the check of what a cut left."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+from history import BULK, changes, commits_in, require
+from record import acknowledge
+from shell import quoted, setup
+
+
+@cache
+def session() -> Connection:
+    connection = duckdb.connect(config={"allow_unsigned_extensions": True, "threads": 2})
+    with tempfile.TemporaryDirectory() as home:
+        return connection.execute(setup(Path(home), stock=False))
+
+
+@contextmanager
+def attached(folder: str, options: str = "READ_WRITE") -> Iterator[Connection]:
+    session().execute(f"ATTACH {quoted(f'slatedb:{folder}')} AS db ({options})")
+    try:
+        with session().cursor() as db:
+            yield db
+    finally:
+        session().execute("DETACH db")
+
+
+def listed(texts: object) -> str:
+    """A column of texts that have no comma. It is much quicker to pass than a list."""
+    return f"unnest(string_split({quoted(texts)}, ','))"
+
+
+def write(db: Connection, writer: str, number: int) -> None:
+    """Begins a commit, and leaves it open. Each writer has a table, which its first commit creates."""
+    written, deleted = changes(writer, number)
+    db.execute("BEGIN")
+    if number == 1:
+        db.execute(f"CREATE TABLE db.{writer} (key TEXT PRIMARY KEY, value TEXT)")
+    else:
+        for key in ("commits", "total"):
+            db.execute(f"UPDATE db.{writer} SET value = {quoted(written.pop(key))} WHERE key = {quoted(key)}")
+    for key in deleted:
+        db.execute(f"DELETE FROM db.{writer} WHERE key = {quoted(key)}")
+    db.execute(f"INSERT INTO db.{writer} SELECT {listed(','.join(written))}, {listed(','.join(written.values()))}")
+
+
+def commit(db: Connection, writer: str, number: int) -> None:
+    write(db, writer, number)
+    db.execute("COMMIT")
+    acknowledge(writer, number)
+
+
+def read(db: Connection) -> dict[str, int]:
+    tables = db.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = 'db'").fetchall()
+    found = {name: db.execute(f"FROM db.{name}").fetchall() for (name,) in tables}
+    for name, rows in found.items():
+        assert rows and len(dict(rows)) == len(rows), f"a commit of {name} is torn: it has no rows, or one twice"
+    return commits_in({name: dict(rows) for name, rows in found.items()})
+
+
+def add(db: Connection, writer: str, commits: int) -> None:
+    done = read(db).get(writer, 0)
+    for number in range(done + 1, done + commits + 1):
+        commit(db, writer, number)
+
+
+def visit(folder: str, commits: int) -> None:
+    with attached(folder) as db:
+        add(db, "a", commits)
+
+
+def work(folder: str, commits: int) -> None:
+    """Small commits, enough for a snapshot and a merge; then a fold and a sweep, and another attach."""
+    with attached(folder, "RETENTION '1s'") as db:
+        add(db, "a", 18 + commits)
+        # The commits must outlive the retention, by a clock that counts whole seconds.
+        time.sleep(2)
+        db.execute("CALL slatedb_compact('db')")
+        add(db, "b", commits)
+    visit(folder, commits)
+
+
+def load(folder: str, commits: int) -> None:
+    """Transactions that store rows before they commit, one of which is rolled back; then a merge of their packs."""
+    with attached(folder, "CACHE_SIZE '1MB'") as db:
+        write(db, BULK, 1)
+        assert any(Path(folder).glob("blobs/*")), "the transaction stored nothing before its end"
+        db.execute("ROLLBACK")
+        add(db, BULK, commits)
+        unmerged = set(Path(folder).glob("blobs/*"))
+        db.execute("CALL slatedb_compact('db')")
+        assert set(Path(folder).glob("blobs/*")) - unmerged, "no merge was stored"
+
+
+def check(folder: str, acknowledged: dict[str, int]) -> None:
+    with attached(folder) as db:
+        found = read(db)
+        require(acknowledged, found)
+        commit(db, "next", 1)
+    with attached(folder, "READ_ONLY") as db:
+        verdict = db.execute("SELECT ok, damage FROM slatedb_verify('db')").fetchone()
+        assert verdict and verdict[0], f"verify finds damage: {verdict}"
+        assert read(db) == found | {"next": 1}, "the next commit is not as it was made"
