@@ -6,12 +6,12 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from shell import STOCK_EXTENSIONS, Shell, quoted, s3_secret, setup
+from shell import STOCK_EXTENSIONS, Shell, SqlError, quoted, s3_secret, setup
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 FILE_NAME = re.compile(r"(?:--|//|/\*|#) ([\w/]+\.\w+)(?: \*/)?\n")
 PROMISE = re.compile(r"-- (Prints|Fails): (.*)")
-RUN_ELSEWHERE = {"cpp", "rust", "python", "sh", "text", ""}
+RUN_ELSEWHERE = {"cpp", "rust", "python", "sh", "text", "yaml", ""}
 # The page must load ours itself, so the harness is given one of DuckDB's own in its place.
 NOT_OURS = STOCK_EXTENSIONS / "httpfs.duckdb_extension"
 # A DuckDB that has its own extensions installed, and tools that ask no server for anything.
@@ -105,7 +105,11 @@ class Reader:
                     rows = [" ".join(map(as_sql, row)) for row in self.duckdb(statement)]
                     assert rows == [shown], f"{line} gave {rows}"
                 case _:
-                    self.duckdb(statement)
+                    try:
+                        self.duckdb(statement)
+                    except SqlError as printed:
+                        # The harness takes any text for an error, also DuckDB's warning when logging is enabled.
+                        assert "WARNING" in str(printed) and "Error" not in str(printed), f"{line} gave {printed}"
 
     def session(self, code: str) -> None:
         steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", code, re.M)

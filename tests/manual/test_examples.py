@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from command import COMMAND
 from reader import BLOCK, RUN_ELSEWHERE, Reader
-from shell import EXTENSION, SqlError
+from shell import EXTENSION
 
 ROOT = Path(__file__).parents[2]
 # The examples of the API pages are run where they are written: as doctests, and by the .NET tests.
@@ -54,7 +54,7 @@ def test_a_page_works_as_written(reader, page):
         ("console", "$ true\n$ echo $?\n0", "true gave 0"),
         ("sql", "SELECT 1;  -- Prints: 2", r"gave \['1'\]"),
         ("sql", "SELECT 1;  -- Fails: Error", "not an error"),
-        ("sql", "ATTACH 'slatedb:unloaded';", "slatedb"),
+        ("sql", "ATTACH 'slatedb:unloaded';", "Extension .*slatedb.* not found"),
         ("sql", "CREATE SECRET (TYPE s3);", "another store"),
         ("toml", "misspelt = 1", "unknown setting"),
         ("c", "int x;", "nothing runs this c"),
@@ -62,5 +62,5 @@ def test_a_page_works_as_written(reader, page):
     ],
 )
 def test_a_wrong_example_is_caught(reader, language, code, complaint):
-    with pytest.raises((AssertionError, SqlError), match=complaint):
+    with pytest.raises(AssertionError, match=complaint):
         reader.follow(f"```{language}\n{code}\n```\n")
