@@ -18,23 +18,6 @@ def copy(verb: str, source: str, folder: str) -> None:
         acknowledge(writer, commits)
 
 
-def back_up(source: str, folder: str, commits: int) -> None:
-    """A first backup, and one over it after the source was folded."""
-    tables.visit(source, commits)
-    copy("backup", source, folder)
-    tables.visit(source, commits)
-    command.run("compact", source)
-    tables.visit(source, 1)
-    copy("backup", source, folder)
-
-
-def restore(source: str, folder: str, commits: int) -> None:
-    """A restore to a new place, which then takes commits."""
-    tables.visit(source, commits)
-    copy("restore", source, folder)
-    tables.visit(folder, 1)
-
-
 def check(verb: str, source: str, folder: str, acknowledged: dict[str, int]) -> None:
     """What was acknowledged must be there without the source. Before that, the command must work when repeated."""
     if not acknowledged:

@@ -6,6 +6,7 @@ each change of a name, whatever it does to the others. A rename within one folde
 
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -169,10 +170,13 @@ def read_tree(root: Path) -> Tree:
 
 
 def write_tree(tree: Tree, root: Path) -> None:
+    """Its files are dated a minute ago, as after a restart."""
     root.mkdir()
+    then = time.time() - 60
     for path, content in sorted(tree.items()):
         if content is None:
             os.mkdir(f"{root}/{path}")
         else:
             with open(f"{root}/{path}", "wb", buffering=0) as file:
                 file.write(content)
+                os.utime(file.fileno(), (then, then))

@@ -8,7 +8,7 @@ Rows = dict[str, str]
 
 #: Each commit of this writer adds too many rows for a small cache, or for an entry of the log.
 BULK = "bulk"
-BULK_ROWS = 3000
+BULK_ROWS = 1000
 
 
 def noise(*words: object) -> str:
@@ -22,7 +22,7 @@ def rows_after(writer: str, commits: int) -> Rows:
         return {}
     rows = {f"row {n}": noise(writer, n) for n in range(1, commits + 1) if n % 3 != 1 or n + 2 > commits}
     if writer == BULK:
-        rows |= {f"load {n}": noise(n) for n in range(commits * BULK_ROWS)}
+        rows |= {f"load {n}": "".join(noise(n, part) for part in range(12)) for n in range(commits * BULK_ROWS)}
     return rows | {"commits": str(commits), "total": noise(writer, "total", commits)}
 
 

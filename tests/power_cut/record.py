@@ -34,9 +34,12 @@ class Recording:
 
     def __init__(self, recorder: Path, root: Path) -> None:
         self.recorder, self.root, self.file = recorder, root, root.with_suffix(".record")
-        self.start = read_tree(root)
-        self.inodes = {path: (root / path).stat().st_ino for path in ["", *self.start]}
-        self.file.touch()
+        self.start_over()
+
+    def start_over(self) -> None:
+        self.start = read_tree(self.root)
+        self.inodes = {path: (self.root / path).stat().st_ino for path in ["", *self.start]}
+        self.file.write_bytes(b"")
 
     def run(self, workload: Callable[..., None], *arguments: str | int, kill_at: int = 0, slow: str = "") -> bool:
         """Calls `workload` in a new process. False if that was killed, just before its `kill_at`th sync of a folder.

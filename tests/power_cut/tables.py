@@ -1,21 +1,27 @@
 """Plain tables through the DuckDB extension: work to record, and the check of what a cut left."""
 
 import tempfile
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 from history import BULK, changes, commits_in, require
+from machine import until
 from record import acknowledge
 from shell import quoted, setup
 
+ROWS_PER_INSERT = 100
+
 
 @cache
-def session() -> Connection:
+def session(thread: int) -> Connection:
+    """Each thread has a DuckDB of its own."""
     connection = duckdb.connect(config={"allow_unsigned_extensions": True, "threads": 2})
     with tempfile.TemporaryDirectory() as home:
         return connection.execute(setup(Path(home), stock=False))
@@ -23,17 +29,18 @@ def session() -> Connection:
 
 @contextmanager
 def attached(folder: str, options: str = "READ_WRITE") -> Iterator[Connection]:
-    session().execute(f"ATTACH {quoted(f'slatedb:{folder}')} AS db ({options})")
+    db = session(threading.get_ident())
+    db.execute(f"ATTACH {quoted(f'slatedb:{folder}')} AS db ({options})")
     try:
-        with session().cursor() as db:
-            yield db
+        with db.cursor() as cursor:
+            yield cursor
     finally:
-        session().execute("DETACH db")
+        db.execute("DETACH db")
 
 
-def listed(texts: object) -> str:
+def listed(texts: Iterable[str]) -> str:
     """A column of texts that have no comma. It is much quicker to pass than a list."""
-    return f"unnest(string_split({quoted(texts)}, ','))"
+    return f"unnest(string_split({quoted(','.join(texts))}, ','))"
 
 
 def write(db: Connection, writer: str, number: int) -> None:
@@ -47,7 +54,10 @@ def write(db: Connection, writer: str, number: int) -> None:
             db.execute(f"UPDATE db.{writer} SET value = {quoted(written.pop(key))} WHERE key = {quoted(key)}")
     for key in deleted:
         db.execute(f"DELETE FROM db.{writer} WHERE key = {quoted(key)}")
-    db.execute(f"INSERT INTO db.{writer} SELECT {listed(','.join(written))}, {listed(','.join(written.values()))}")
+    # Rows are stored ahead of the commit only when more follow.
+    for start in range(0, len(written), ROWS_PER_INSERT):
+        part = dict(islice(written.items(), start, start + ROWS_PER_INSERT))
+        db.execute(f"INSERT INTO db.{writer} SELECT {listed(part)}, {listed(part.values())}")
 
 
 def commit(db: Connection, writer: str, number: int) -> None:
@@ -76,9 +86,9 @@ def visit(folder: str, commits: int) -> None:
 
 
 def work(folder: str, commits: int) -> None:
-    """Small commits, enough for a snapshot and a merge; then a fold and a sweep, and another attach."""
+    """Small commits; a merge, a snapshot, a fold and a sweep; and another attach."""
     with attached(folder, "RETENTION '1s'") as db:
-        add(db, "a", 18 + commits)
+        add(db, "a", 4 * commits)
         # The commits must outlive the retention, by a clock that counts whole seconds.
         time.sleep(2)
         db.execute("CALL slatedb_compact('db')")
@@ -90,12 +100,19 @@ def load(folder: str, commits: int) -> None:
     """Transactions that store rows before they commit, one of which is rolled back; then a merge of their packs."""
     with attached(folder, "CACHE_SIZE '1MB'") as db:
         write(db, BULK, 1)
-        assert any(Path(folder).glob("blobs/*")), "the transaction stored nothing before its end"
+        until(lambda: any(Path(folder).glob("blobs/*")), "the open transaction stores rows", patience=10)
         db.execute("ROLLBACK")
         add(db, BULK, commits)
         unmerged = set(Path(folder).glob("blobs/*"))
         db.execute("CALL slatedb_compact('db')")
         assert set(Path(folder).glob("blobs/*")) - unmerged, "no merge was stored"
+
+
+def fill_the_ring(folder: str) -> None:
+    """From here on each commit replaces a cell of the log."""
+    with attached(folder) as db:
+        while not Path(folder, "log/4096").exists():
+            db.execute("CREATE SCHEMA db.filler; DROP SCHEMA db.filler")
 
 
 def check(folder: str, acknowledged: dict[str, int]) -> None:

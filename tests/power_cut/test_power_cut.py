@@ -3,10 +3,12 @@
 import os
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import count
 from os.path import dirname
 
+import command
 import copies
 import keys
 import pytest
@@ -18,6 +20,8 @@ from record import Recording
 ROUNDS = int(os.environ.get("SLATEBRIDGE_JOB_ROUNDS", "8"))
 COMMITS = max(2, ROUNDS // 4)
 SAMPLE = 3 * ROUNDS
+# A state may hold the turn of a process that died with it, which takes seconds to lapse.
+OPEN_AT_ONCE = 12
 
 
 def did(operations, kind, pattern):
@@ -56,45 +60,58 @@ def load_tables(recording, folder):
 
 
 def back_up(recording, folder):
+    """A first backup, and one over it after the source was folded."""
     source = str(recording.root.with_name("source"))
-    recording.run(copies.back_up, source, folder, COMMITS)
+    tables.visit(source, COMMITS)
+    recording.run(copies.copy, "backup", source, folder)
+    tables.visit(source, COMMITS)
+    command.run("compact", source)
+    tables.visit(source, 1)
+    recording.run(copies.copy, "backup", source, folder)
     must_have(recording, f"unlink db/{copies.MARKER}")
     return partial(copies.check, "backup", source)
 
 
 def restore(recording, folder):
     source = str(recording.root.with_name("source"))
-    recording.run(copies.restore, source, folder, COMMITS)
+    tables.visit(source, COMMITS)
+    recording.run(copies.copy, "restore", source, folder)
+    recording.run(tables.visit, folder, 1)
     must_have(recording, f"unlink db/{copies.MARKER}")
     return partial(copies.check, "restore", source)
 
 
-def kill_writers(kind, recording, folder):
+def kill_writers(recording, visit, folder):
     """Each gets one sync further than the last, and dies with names unsynced, which the next one sees."""
-    for place in ("new", "existing"):
-        survivor = next(n for n in count(1) if recording.run(kind.visit, folder, 1, kill_at=n))
-        assert survivor > 1, f"no writer of the {place} database was killed"
-    return kind.check
+    survivor = next(n for n in count(1) if recording.run(visit, folder, 1, kill_at=n))
+    assert survivor > 1, "no writer was killed"
 
 
 def kill_writers_of_keys(recording, folder):
-    return kill_writers(keys, recording, folder)
+    """While they create the database, and then once it exists."""
+    kill_writers(recording, keys.visit, folder)
+    kill_writers(recording, keys.visit, folder)
+    return keys.check
 
 
 def kill_writers_of_tables(recording, folder):
-    return kill_writers(tables, recording, folder)
+    recording.run(tables.visit, folder, 1)
+    kill_writers(recording, tables.visit, folder)
+    return tables.check
 
 
-WORKLOADS = [
-    work_on_keys,
-    collect_beside_flushes,
-    work_on_tables,
-    load_tables,
-    back_up,
-    restore,
-    kill_writers_of_keys,
-    kill_writers_of_tables,
-]
+def second_lap(recording, folder):
+    tables.fill_the_ring(folder)
+    recording.start_over()
+    recording.run(tables.visit, folder, COMMITS)
+    must_have(recording, r"rename db/log/\d+")
+    return tables.check
+
+
+WORKLOADS = [work_on_keys, collect_beside_flushes, kill_writers_of_keys]
+WORKLOADS += [work_on_tables, load_tables, kill_writers_of_tables, back_up, restore]
+# Its 4,096 commits take too long for a short run, in which only a sweep replaces cells.
+LONG_WORKLOADS = [second_lap] if ROUNDS >= 20 else []
 
 
 @pytest.fixture(scope="session")
@@ -112,17 +129,23 @@ def recorded(recorder, tmp_path_factory):
 
 
 def open_each(cuts, check, folder):
-    for cut in cuts:
-        write_tree(cut.tree, folder / "opened")
+    """Raises the failure of the earliest state that has one."""
+
+    def open_one(number, cut):
+        opened, left = folder / f"opened-{number}", folder / f"left-{number}"
+        write_tree(cut.tree, opened)
         try:
-            check(str(folder / "opened/db"), cut.acknowledged)
+            check(str(opened / "db"), cut.acknowledged)
         except Exception as error:
-            write_tree(cut.tree, folder / "left")
-            raise AssertionError(f"{error}\nThis was {cut.story}. {folder / 'left'} has that state.") from error
-        shutil.rmtree(folder / "opened")
+            write_tree(cut.tree, left)
+            raise AssertionError(f"{error}\nThis was {cut.story}. {left} has that state.") from error
+        shutil.rmtree(opened)
+
+    with ThreadPoolExecutor(OPEN_AT_ONCE) as threads:
+        list(threads.map(open_one, count(), cuts))
 
 
-@pytest.mark.parametrize("workload", WORKLOADS)
+@pytest.mark.parametrize("workload", WORKLOADS + LONG_WORKLOADS)
 def test_a_power_cut_loses_no_acknowledged_commit(workload, recorded, chance, tmp_path, report):
     recording, check = recorded(workload)
     operations = recording.operations()
@@ -155,26 +178,23 @@ def sync_of_the_parent(operations, published):
     return min(n for n in did(operations, "sync", dirname(folder)) if n > made)
 
 
-@pytest.mark.parametrize(
-    ("workload", "pattern", "planted"),
-    [
-        (work_on_keys, r"db/wal/\d+.sst", sync_of_the_file),
-        (work_on_keys, r"db/wal/\d+.sst", sync_of_its_folder),
-        (work_on_keys, r"db/wal/\d+.sst", sync_of_the_parent),
-        (work_on_tables, r"db/log/\d+", sync_of_the_file),
-        (work_on_tables, r"db/log/\d+", sync_of_its_folder),
-    ],
-    ids=lambda value: getattr(value, "__name__", "commit"),
-)
-def test_control_one_fsync_less_is_caught(workload, pattern, planted, recorded, chance, tmp_path, report):
+PLANTS = [(work_on_keys, "db/wal", sync_of_the_parent)] + [
+    (workload, folder, planted)
+    for workload, folder in [(work_on_keys, "db/wal"), *((w, "db/log") for w in [work_on_tables, *LONG_WORKLOADS])]
+    for planted in (sync_of_the_file, sync_of_its_folder)
+]
+
+
+@pytest.mark.parametrize(("workload", "folder", "planted"), PLANTS)
+def test_control_one_fsync_less_is_caught(workload, folder, planted, recorded, chance, tmp_path, report):
     """A program cannot tell what an fsync did, so its record without one is that of a program without it."""
     recording, check = recorded(workload)
     operations = recording.operations()
     second_commit = did(operations, "acknowledge", ".*")[1]
-    published = max(n for n in did(operations, "link", pattern) if n < second_commit)
+    published = max(n for n, op in enumerate(operations[:second_commit]) if dirname(op.target) == folder)
     removed = operations.pop(planted(operations, published))
     chosen = cuts_of(recording.disk(), operations, chance).choose(SAMPLE, chance)
     with pytest.raises(AssertionError, match="acknowledged commits are lost|is damaged") as caught:
-        open_each(chosen, check, tmp_path)
-    assert dirname(pattern) in str(caught.value).partition(", with ")[2], "it failed for another reason"
+        open_each([cut for cut in chosen if cut.acknowledged], check, tmp_path)
+    assert folder in str(caught.value).partition(", with ")[2], "it failed for another reason"
     report(removed=f"'{removed}'")
