@@ -24,10 +24,10 @@ zuul-check: lint-playbooks
 zuul-run job:
     {{ with_zuul }} ci/zuul/run.py {{ quote(job) }}
 
-# Run the licences job under a real Zuul scheduler and executor, with no network
+# Run e2e and a fault job, or the named jobs, under a real Zuul scheduler and executor, beside a planted failure
 [group('test')]
-zuul-live: licenses
-    {{ with_zuul }} ci/zuul/live.py
+zuul-live *jobs:
+    {{ with_zuul }} ci/zuul/live.py "$@"
 
 # Show that Zuul's scheduler rejects broken jobs
 [group('test')]

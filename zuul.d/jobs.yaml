@@ -165,7 +165,7 @@
 - job:
     name: slatebridge-reproducible
     parent: slatebridge-just
-    description: Two builds with no cache, which must be byte for byte the same.
+    description: Two builds in different folders, which must be byte for byte the same.
     timeout: 10800
     vars:
       slatebridge_recipe: reproducible
@@ -177,4 +177,29 @@
     description: The libraries, the packages and the command, built on the host.
     vars:
       slatebridge_recipe: dist
+      slatebridge_pod: false
+
+- job:
+    name: slatebridge-release-reproducible
+    parent: slatebridge-just
+    description: The same as slatebridge-reproducible, for all that a release holds.
+    timeout: 10800
+    vars:
+      slatebridge_recipe: release-reproducible
+      slatebridge_pod: false
+
+- job:
+    name: slatebridge-asan-duckdb
+    parent: slatebridge-just
+    description: The extension and SlateDB under AddressSanitizer and UBSan.
+    vars:
+      slatebridge_recipe: asan-duckdb
+      slatebridge_pod: false
+
+- job:
+    name: slatebridge-tsan
+    parent: slatebridge-just
+    description: The bridge's tests under ThreadSanitizer.
+    vars:
+      slatebridge_recipe: tsan
       slatebridge_pod: false

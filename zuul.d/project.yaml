@@ -38,9 +38,12 @@
         - slatebridge-damage
         - slatebridge-drills
         - slatebridge-stores
+        - slatebridge-asan-duckdb
+        - slatebridge-tsan
         - slatebridge-simulate
         - slatebridge-fuzz
         - slatebridge-duckdb-versions
         - slatebridge-tools
         - slatebridge-reproducible
+        - slatebridge-release-reproducible
         - slatebridge-dist

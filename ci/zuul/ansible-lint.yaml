@@ -8,5 +8,4 @@ kinds:
   - tasks: "**/{just,publish}.yaml"
   - playbook: "**/*.yaml"
 mock_modules:
-  - zuul_console
   - zuul_return

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from layout import HERE, TENANT, ZuulError
@@ -37,12 +37,13 @@ def need(path: str | Path, package: str) -> None:
 
 
 @contextmanager
-def isolated() -> Iterator["Cluster"]:
+def isolated(outside: Callable[[Path], AbstractContextManager[object]] = nullcontext) -> Iterator["Cluster"]:
     """Runs this program again with only a loopback, and gives that second run a cluster.
 
     Zuul's executor listens on every interface, hence the network namespace. The process namespace
     ends every server with this program, however it ends. In the user namespace we are not root,
-    which PostgreSQL refuses to be.
+    which PostgreSQL refuses to be. Meanwhile the first run stays within `outside`, which is given the
+    cluster's folder.
     """
     if home := os.environ.get(HOME_VARIABLE):
         yield Cluster(Path(home))
@@ -55,7 +56,8 @@ def isolated() -> Iterator["Cluster"]:
         command = "bwrap --die-with-parent --unshare-net --unshare-pid --unshare-user --uid 1000 --gid 1000".split()
         command += ["--dev-bind", "/", "/", "--proc", "/proc", "--setenv", HOME_VARIABLE, home]
         command += ["--ro-bind", f"{home}/passwd", "/etc/passwd", "--ro-bind", f"{home}/group", "/etc/group"]
-        sys.exit(subprocess.run([*command, sys.executable, *sys.argv]).returncode)
+        with outside(Path(home)):
+            sys.exit(subprocess.run([*command, sys.executable, *sys.argv]).returncode)
 
 
 class Cluster:
@@ -85,8 +87,8 @@ class Cluster:
     def log(self, name: str) -> str:
         return (self.home / f"{name}.log").read_text(errors="replace")
 
-    def wait(self, what: str, is_done: Callable[[], object]) -> None:
-        deadline = time.monotonic() + PATIENCE
+    def wait(self, what: str, is_done: Callable[[], object], patience: int = PATIENCE, pause: float = 0.5) -> None:
+        deadline = time.monotonic() + patience
         while True:
             # Looked at first, because a server's end may be the very thing that we wait for.
             stopped = [name for name, server in self.servers.items() if server.poll() is not None]
@@ -95,8 +97,8 @@ class Cluster:
             if stopped:
                 raise ZuulError(f"{stopped[0]} stopped while we waited for {what}:\n{self.log(stopped[0])[-3000:]}")
             if time.monotonic() > deadline:
-                raise ZuulError(f"waited {PATIENCE} s for {what}")
-            time.sleep(0.5)
+                raise ZuulError(f"waited {patience} s for {what}")
+            time.sleep(pause)
 
     def wait_for_port(self, name: str, port: int) -> None:
         def is_open() -> bool:

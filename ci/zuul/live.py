@@ -1,35 +1,72 @@
 #!/usr/bin/env python3
-"""Runs the job slatebridge-licenses under a real Zuul scheduler, launcher and executor.
+"""live.py [JOB...] runs jobs under a real Zuul scheduler, launcher and executor, beside one with a planted fault."""
 
-The node is this machine, reached over SSH on the cluster's loopback. It has no network, so it
-works from the caches that `just licenses` has filled.
-"""
-
+import json
 import os
-import shlex
 import shutil
+import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import node
 import yaml
-from cluster import Cluster, isolated, need
-from layout import ROOT, ZuulError, pipelines
+from cluster import PATIENCE, Cluster, isolated, need
+from layout import IMAGES_JOB, ROOT, Item, ZuulError, pipelines, resolve, runnable
+from verdict import CONTROL, PIPELINE, PLANTED, Build, complaints
 
-JOB, PIPELINE = "slatebridge-licenses", "vouched"
+JOBS = ["slatebridge-e2e", "slatebridge-damage"]
+PLANTED_IN = "slatebridge-licenses"
 DATABASE = "postgresql://zuul@127.0.0.1/postgres"
 PUBLISHED = ROOT / "out/zuul-live"
+FINISHED_BUILDS = """
+SELECT json_build_object(
+    'pipeline', pipeline, 'report', buildset.result, 'job', job_name, 'voting', voting, 'result', build.result,
+    'seconds', extract(epoch FROM end_time - start_time)::int,
+    'artifacts', (SELECT coalesce(jsonb_object_agg(name, url), '{}') FROM zuul_artifact WHERE build_id = build.id))
+FROM zuul_build build JOIN zuul_buildset buildset ON buildset_id = buildset.id
+WHERE build.result IS NOT NULL ORDER BY end_time
+"""
 
 
-def copy_checkout(project: Path) -> None:
-    """Copies the working tree, leaving only our job in its pipeline."""
+def settings(name: str) -> Item:
+    """What the project sets for a job on a change, or else in another pipeline."""
+    listed = sorted(pipelines(ROOT), key=lambda pipeline: pipeline[0] != PIPELINE)
+    return next((overrides for _, jobs in listed for job, overrides in jobs if job == name), {})
+
+
+def takers(names: list[str]) -> list[str]:
+    return [name for name in names if IMAGES_JOB in runnable(ROOT, name).dependencies]
+
+
+def choose(names: list[str]) -> dict[str, Item]:
+    """The named jobs with their settings, and the job that builds just the images that they need."""
+    jobs = {name: settings(name) for name in names}
+    if takers(names):
+        further = [image for name in names if (image := resolve(ROOT, name).variables.get("slatebridge_image"))]
+        jobs[IMAGES_JOB] = settings(IMAGES_JOB) | {"vars": {"slatebridge_recipe_arguments": further}}
+    return jobs
+
+
+def copy_checkout(cluster: Cluster, jobs: dict[str, Item]) -> None:
+    """Copies the working tree, leaving only our jobs in the pipelines. The history holds the released commit."""
+    project = cluster.project
+    cluster.call("git", "init", "--initial-branch=master", project)
+    cluster.call("git", "-C", project, "fetch", "--update-shallow", ROOT, "HEAD")
+    cluster.call("git", "-C", project, "update-ref", "HEAD", "FETCH_HEAD")
     listing = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT)
     for name in map(os.fsdecode, listing.split(b"\0")):
         if (ROOT / name).is_file():
             (project / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, project / name, follow_symlinks=False)
-    jobs = [{JOB: dict(dict(pipelines(ROOT))[PIPELINE])[JOB]}]
-    (project / "zuul.d/project.yaml").write_text(yaml.safe_dump([{"project": {PIPELINE: {"jobs": jobs}}}]))
+    listed = [{name: overrides} for name, overrides in (jobs | {PLANTED: settings(PLANTED_IN)}).items()]
+    items = [
+        {"job": {"name": PLANTED, "parent": PLANTED_IN, "pre-run": "ci/playbooks/plant.yaml"}},
+        {"project": {PIPELINE: {"jobs": listed}, CONTROL: {"jobs": [PLANTED]}}},
+    ]
+    (project / "zuul.d/project.yaml").write_text(yaml.safe_dump(items))
 
 
 def start_database(cluster: Cluster) -> None:
@@ -40,39 +77,11 @@ def start_database(cluster: Cluster) -> None:
     cluster.wait("PostgreSQL", lambda: "ready to accept connections" in cluster.log("postgres"))
 
 
-def start_node(cluster: Cluster) -> None:
-    need("/usr/sbin/dropbear", "dropbear-bin")
-    need("/usr/lib/sftp-server", "openssh-sftp-server")
-    need("ssh-agent", "openssh-client")
-    node = cluster.home / "node"
-    (node / ".ssh").mkdir(mode=0o700)
-    cluster.call("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "ssh-key")
-    (node / ".ssh/authorized_keys").write_text((cluster.home / "ssh-key.pub").read_text())
-    (node / ".ssh/authorized_keys").chmod(0o600)
-
-    # bash reads .bashrc when an SSH server starts it. This one leads to the user's warm caches.
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "slatebridge"
-    variables = {
-        "SLATEBRIDGE_CACHE": os.environ.get("SLATEBRIDGE_CACHE") or str(cache),
-        "CARGO_HOME": os.environ.get("CARGO_HOME") or str(Path.home() / ".cargo"),
-        "CARGO_NET_OFFLINE": "true",
-        "PATH": f"{sys.base_prefix}/bin:/usr/local/bin:/usr/bin:/bin",
-    }
-    (node / ".bashrc").write_text("".join(f"export {name}={shlex.quote(text)}\n" for name, text in variables.items()))
-    cluster.call("dropbearkey", "-t", "ed25519", "-f", "host-key")
-    cluster.start("node", *"/usr/sbin/dropbear -F -E -s -r host-key -P dropbear.pid -p 127.0.0.1:2222".split())
-    cluster.wait_for_port("the node", 2222)
-
-
-def run_job(cluster: Cluster) -> None:
-    def query(sql: str) -> list[str]:
-        return cluster.call("psql", "--no-psqlrc", "--tuples-only", "--no-align", "-c", sql, DATABASE).splitlines()
-
-    copy_checkout(cluster.project)
+def start_servers(cluster: Cluster) -> None:
     start_database(cluster)
-    start_node(cluster)
+    node.start_ssh(cluster)
     cluster.prepare(DATABASE)
-    # The executor wants an installation for each Ansible that it supports. The job uses 11.
+    # The executor wants an installation for each Ansible that it supports. The jobs use 11.
     (cluster.home / "ansible").mkdir()
     for version in ("9", "11"):
         (cluster.home / "ansible" / version).symlink_to(sys.prefix)
@@ -80,33 +89,66 @@ def run_job(cluster: Cluster) -> None:
         cluster.start_zuul(component)
     cluster.wait("the tenant to load", lambda: "Config priming complete" in cluster.log("scheduler"))
 
-    print(f"the tenant is loaded; pushing a commit into {PIPELINE}", flush=True)
-    cluster.commit(cluster.project)
-    cluster.wait("the build", lambda: query("SELECT result FROM zuul_buildset WHERE result IS NOT NULL"))
-    builds = query("SELECT job_name || ': ' || result FROM zuul_build")
-    artifacts = query("SELECT name FROM zuul_artifact ORDER BY name")
-    print(*(f"artifact: {name}" for name in artifacts), *builds, sep="\n")
-    if builds != [f"{JOB}: SUCCESS"]:
-        raise ZuulError(f"the job did not succeed; the logs are in {PUBLISHED}")
-    if not artifacts or not all((cluster.home / "published" / name).is_file() for name in artifacts):
-        raise ZuulError("the job did not publish the artifacts that it should")
+
+def follow(cluster: Cluster, patience: int) -> list[Build]:
+    """Prints each build as it ends, until both pipelines have reported."""
+    shown = set()
+
+    def query(sql: str) -> list[str]:
+        return cluster.call("psql", "--no-psqlrc", "--tuples-only", "--no-align", "-c", sql, DATABASE).splitlines()
+
+    def finished() -> list[Build]:
+        builds = [Build(**json.loads(row)) for row in query(FINISHED_BUILDS)]
+        for build in builds:
+            if (build.pipeline, build.job) not in shown:
+                shown.add((build.pipeline, build.job))
+                print(build, flush=True)
+        return builds
+
+    def have_reported() -> bool:
+        finished()
+        return len(query("SELECT DISTINCT pipeline FROM zuul_buildset WHERE result IS NOT NULL")) == 2
+
+    cluster.wait("the commit to enter a pipeline", lambda: query("SELECT id FROM zuul_buildset"))
+    cluster.wait("the pipelines' reports", have_reported, patience, pause=5)
+    return finished()
 
 
-def main() -> None:
-    with isolated() as cluster:
-        shutil.rmtree(PUBLISHED, ignore_errors=True)
-        (PUBLISHED / "servers").mkdir(parents=True)
-        try:
-            run_job(cluster)
-        finally:
-            for log in cluster.home.glob("*.log"):
-                shutil.copy(log, PUBLISHED / "servers")
-            if (cluster.home / "published").exists():
-                shutil.copytree(cluster.home / "published", PUBLISHED / "build")
+@contextmanager
+def outside(home: Path) -> Iterator[None]:
+    """Is the node while the cluster runs, and keeps the logs however it ends."""
+    shutil.rmtree(PUBLISHED, ignore_errors=True)
+    (PUBLISHED / "servers").mkdir(parents=True)
+    try:
+        with node.serve_commands(home):
+            yield
+    finally:
+        for log in home.glob("*.log"):
+            shutil.copy(log, PUBLISHED / "servers")
+        for pipeline in home.glob("published/*"):
+            shutil.copytree(pipeline, PUBLISHED / pipeline.name, ignore=shutil.ignore_patterns("images.tar.gz"))
+        node.remove_pods_and_tags(home)
+
+
+def main(names: list[str]) -> None:
+    jobs = choose(names)
+    with isolated(outside) as cluster:
+        copy_checkout(cluster, jobs)
+        start_servers(cluster)
+        print(f"the tenant is loaded; pushing a commit, for {', '.join([*jobs, PLANTED])}", flush=True)
+        cluster.commit(cluster.project)
+        # Zuul ends a job that overruns, and the one node runs them in turn.
+        builds = follow(cluster, PATIENCE + sum(resolve(ROOT, name).timeout or 0 for name in jobs))
+        if found := complaints(builds, list(jobs), takers(names)):
+            raise ZuulError("\n".join([*found, f"the logs are in {PUBLISHED}"]))
+        print(f"{PIPELINE} reported SUCCESS despite the planted failure; {CONTROL}, where it votes, reported FAILURE")
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        main()
-    except (ZuulError, OSError) as failure:
+        main(sys.argv[1:] or JOBS)
+    except (ZuulError, OSError, subprocess.CalledProcessError) as failure:
         sys.exit(f"zuul-live: {failure}")
+    except KeyboardInterrupt:
+        sys.exit("zuul-live: interrupted")

@@ -3,12 +3,9 @@
   hosts: all
   gather_facts: false
   tasks:
-    - name: Start streaming the console
-      zuul_console:
-
     # The node shares the executor's disk. A real tenant pushes the repository.
     - name: Clone what the executor prepared
       ansible.builtin.git:
         repo: "{{ zuul.executor.work_root }}/{{ zuul.project.src_dir }}"
         dest: "{{ zuul.project.src_dir }}"
-        version: "{{ zuul.newrev }}"
+        version: "{{ zuul.projects[zuul.project.canonical_name].commit }}"

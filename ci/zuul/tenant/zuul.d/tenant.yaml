@@ -4,6 +4,9 @@
 - pipeline:
     name: check
     manager: independent
+    trigger:
+      local:
+        - event: ref-updated
 
 - pipeline:
     name: vouched
@@ -26,6 +29,11 @@
     pre-run: playbooks/pre.yaml
     post-run: playbooks/post.yaml
     attempts: 1
+    vars:
+      # Its daemon would listen on every interface of this machine.
+      zuul_console_disabled: true
+      # The node has no user of the name that the executor logs in with.
+      ansible_remote_tmp: "{{ zuul.executor.work_root | dirname | dirname | dirname }}/node/tmp"
 
 - nodeset:
     name: debian-trixie
@@ -49,7 +57,10 @@
     name: loopback
     connection: static
     flavors: [this-machine]
-    images: [this-machine]
+    images:
+      - name: this-machine
+        # As ./justw finds it. Ansible's own search takes any shim for a Python.
+        python-path: python3
 
 - provider:
     name: loopback
