@@ -1,7 +1,7 @@
 """The states that a power cut can leave, at each point of a record."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from random import Random
@@ -18,7 +18,8 @@ class Cut:
     #: How many commits of each writer were acknowledged, at the last point that can leave this tree.
     acknowledged: dict[str, int]
     story: str
-    is_extreme: bool
+    #: An extreme at an acknowledgement or at the end, where a sync that is missing shows.
+    is_telling: bool
 
 
 @dataclass
@@ -26,14 +27,14 @@ class Cuts:
     """Trees that differ only in staged files count as one, which has a random choice of those."""
 
     distinct: dict[int, Cut] = field(default_factory=dict)
-    points: int = 0
+    #: The points that had too many combinations to list.
     sampled_points: int = 0
 
     def choose(self, most: int, chance: Random) -> list[Cut]:
-        """Every extreme, and up to `most` of the others, in the order of the record."""
-        others = [key for key, cut in self.distinct.items() if not cut.is_extreme]
+        """Every telling one, and up to `most` of the others, in the order of the record."""
+        others = [key for key, cut in self.distinct.items() if not cut.is_telling]
         chosen = set(chance.sample(others, min(most, len(others))))
-        return [cut for key, cut in self.distinct.items() if cut.is_extreme or key in chosen]
+        return [cut for key, cut in self.distinct.items() if cut.is_telling or key in chosen]
 
 
 def extremes(doubts: Sequence[Doubt]) -> list[tuple[str, ...]]:
@@ -53,7 +54,7 @@ def mixtures(doubts: Sequence[Doubt], chance: Random) -> Iterator[tuple[str, ...
     return (tuple(chance.choice(fates_of(doubt)) for doubt in doubts) for _ in range(FEW))
 
 
-def cuts_of(disk: Disk, operations: Iterable[Operation], chance: Random) -> Cuts:
+def cuts_of(disk: Disk, operations: Sequence[Operation], chance: Random) -> Cuts:
     cuts = Cuts()
     acknowledged: dict[str, int] = {}
     shown: list[Doubt] | None = None
@@ -62,11 +63,11 @@ def cuts_of(disk: Disk, operations: Iterable[Operation], chance: Random) -> Cuts
             acknowledged = acknowledged | {operation.path: operation.offset}
         else:
             disk.apply(operation)
-        cuts.points += 1
         before, shown = shown, list(filter(disk.shows, disk.doubts))
         cuts.sampled_points += combinations(shown) > FEW
+        is_promised = operation.kind == "acknowledge" or number == len(operations) - 1
         # Work on a staged file leaves the same trees as the point before.
-        if shown == before and operation.kind != "acknowledge" and is_staged(operation.path):
+        if shown == before and not is_promised and is_staged(operation.path):
             continue
         hidden = [doubt for doubt in disk.doubts if not disk.shows(doubt)]
         for choice in dict.fromkeys([*extremes(shown), *mixtures(shown, chance)]):
@@ -76,6 +77,6 @@ def cuts_of(disk: Disk, operations: Iterable[Operation], chance: Random) -> Cuts
             tree = disk.tree(fates | {doubt: chance.choice(fates_of(doubt)) for doubt in hidden})
             key = hash(frozenset(entry for entry in tree.items() if not is_staged(entry[0])))
             earlier = cuts.distinct.get(key)
-            is_extreme = choice in extremes(shown) or bool(earlier and earlier.is_extreme)
-            cuts.distinct[key] = Cut(tree, acknowledged, story, is_extreme)
+            is_telling = is_promised and choice in extremes(shown) or bool(earlier and earlier.is_telling)
+            cuts.distinct[key] = Cut(tree, acknowledged, story, is_telling)
     return cuts

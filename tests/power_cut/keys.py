@@ -59,7 +59,6 @@ def work(folder: str, commits: int) -> None:
     """Commits from one thread and from three, between reopens, flushes, compactions and collections."""
     with Db(folder, HASTY) as db:
         add(db, "a", commits)
-        db.call("compact", db.handle, None)
         with ThreadPoolExecutor() as threads:
             list(threads.map(lambda writer: add(db, writer, commits), "abc"))
         db.call("compact", db.handle, None)

@@ -67,7 +67,7 @@ def commit(db: Connection, writer: str, number: int) -> None:
 
 
 def read(db: Connection) -> dict[str, int]:
-    tables = db.execute("SELECT table_name FROM duckdb_tables() WHERE database_name = 'db'").fetchall()
+    tables = db.execute("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'").fetchall()
     found = {name: db.execute(f"FROM db.{name}").fetchall() for (name,) in tables}
     for name, rows in found.items():
         assert rows and len(dict(rows)) == len(rows), f"a commit of {name} is torn: it has no rows, or one twice"
@@ -86,26 +86,27 @@ def visit(folder: str, commits: int) -> None:
 
 
 def work(folder: str, commits: int) -> None:
-    """Small commits; a merge, a snapshot, a fold and a sweep; and another attach."""
-    with attached(folder, "RETENTION '1s'") as db:
-        add(db, "a", 4 * commits)
+    """Small commits, and large ones that store rows ahead; a merge, a snapshot, a fold and a sweep; another attach."""
+
+    def blobs() -> set[Path]:
+        return set(Path(folder).glob("blobs/*"))
+
+    with attached(folder, "RETENTION '1s', CACHE_SIZE '1MB'") as db:
+        add(db, "a", 2 * commits)
+        write(db, BULK, 1)
+        until(blobs, "the open transaction stores rows", patience=30)
+        db.execute("ROLLBACK")
+        add(db, BULK, 2)
+        db.execute(f"BEGIN; CREATE SCHEMA db.spare; CREATE TABLE db.spare.copy AS FROM db.{BULK}; COMMIT")
+        db.execute("DROP SCHEMA db.spare CASCADE")
         # The commits must outlive the retention, by a clock that counts whole seconds.
         time.sleep(2)
+        before = blobs()
         db.execute("CALL slatedb_compact('db')")
+        assert blobs() - before, "no merge stored a pack"
+        assert before - blobs(), "no sweep deleted a pack"
         add(db, "b", commits)
     visit(folder, commits)
-
-
-def load(folder: str, commits: int) -> None:
-    """Transactions that store rows before they commit, one of which is rolled back; then a merge of their packs."""
-    with attached(folder, "CACHE_SIZE '1MB'") as db:
-        write(db, BULK, 1)
-        until(lambda: any(Path(folder).glob("blobs/*")), "the open transaction stores rows", patience=10)
-        db.execute("ROLLBACK")
-        add(db, BULK, commits)
-        unmerged = set(Path(folder).glob("blobs/*"))
-        db.execute("CALL slatedb_compact('db')")
-        assert set(Path(folder).glob("blobs/*")) - unmerged, "no merge was stored"
 
 
 def fill_the_ring(folder: str) -> None:

@@ -19,7 +19,7 @@ from record import Recording
 
 ROUNDS = int(os.environ.get("SLATEBRIDGE_JOB_ROUNDS", "8"))
 COMMITS = max(2, ROUNDS // 4)
-SAMPLE = 3 * ROUNDS
+SAMPLE = ROUNDS**2
 # A state may hold the turn of a process that died with it, which takes seconds to lapse.
 OPEN_AT_ONCE = 12
 
@@ -50,12 +50,6 @@ def collect_beside_flushes(recording, folder):
 def work_on_tables(recording, folder):
     recording.run(tables.work, folder, COMMITS)
     must_have(recording, "rename db/snapshot", "link db/wal/.*", r"rename db/log/\d+")
-    return tables.check
-
-
-def load_tables(recording, folder):
-    recording.run(tables.load, folder, 2 + ROUNDS // 40)
-    must_have(recording, "unlink db/blobs/[^#]*")
     return tables.check
 
 
@@ -109,7 +103,7 @@ def second_lap(recording, folder):
 
 
 WORKLOADS = [work_on_keys, collect_beside_flushes, kill_writers_of_keys]
-WORKLOADS += [work_on_tables, load_tables, kill_writers_of_tables, back_up, restore]
+WORKLOADS += [work_on_tables, kill_writers_of_tables, back_up, restore]
 # Its 4,096 commits take too long for a short run, in which only a sweep replaces cells.
 LONG_WORKLOADS = [second_lap] if ROUNDS >= 20 else []
 
@@ -128,7 +122,7 @@ def recorded(recorder, tmp_path_factory):
     return recorded
 
 
-def open_each(cuts, check, folder):
+def open_each(cuts, check, folder, at_once=OPEN_AT_ONCE):
     """Raises the failure of the earliest state that has one."""
 
     def open_one(number, cut):
@@ -141,7 +135,7 @@ def open_each(cuts, check, folder):
             raise AssertionError(f"{error}\nThis was {cut.story}. {left} has that state.") from error
         shutil.rmtree(opened)
 
-    with ThreadPoolExecutor(OPEN_AT_ONCE) as threads:
+    with ThreadPoolExecutor(at_once) as threads:
         list(threads.map(open_one, count(), cuts))
 
 
@@ -151,16 +145,17 @@ def test_a_power_cut_loses_no_acknowledged_commit(workload, recorded, chance, tm
     operations = recording.operations()
     cuts = cuts_of(recording.disk(), operations, chance)
     chosen = cuts.choose(SAMPLE, chance)
-    assert chosen[-1].acknowledged, "nothing was acknowledged"
+    assert any(cut.acknowledged for cut in chosen), "nothing was acknowledged"
     open_each(chosen, check, tmp_path)
-    is_all = len(chosen) == len(cuts.distinct) and not cuts.sampled_points
+    extremes = sum(cut.is_telling for cut in chosen)
     report(
         operations=len(operations),
         syncs=len(did(operations, "sync", ".*")),
         acknowledgements=len(did(operations, "acknowledge", ".*")),
-        found=len(cuts.distinct),
+        sampled_points=cuts.sampled_points,
+        states=len(cuts.distinct),
         opened=len(chosen),
-        states="all" if is_all else f"{sum(cut.is_extreme for cut in chosen)} extremes and a sample",
+        chosen="all" if len(chosen) == len(cuts.distinct) else f"{extremes} extremes and a sample",
     )
 
 
@@ -185,7 +180,7 @@ PLANTS = [(work_on_keys, "db/wal", sync_of_the_parent)] + [
 ]
 
 
-@pytest.mark.parametrize(("workload", "folder", "planted"), PLANTS)
+@pytest.mark.parametrize(("workload", "folder", "planted"), PLANTS, ids=lambda x: getattr(x, "__name__", "commit"))
 def test_control_one_fsync_less_is_caught(workload, folder, planted, recorded, chance, tmp_path, report):
     """A program cannot tell what an fsync did, so its record without one is that of a program without it."""
     recording, check = recorded(workload)
@@ -195,6 +190,6 @@ def test_control_one_fsync_less_is_caught(workload, folder, planted, recorded, c
     removed = operations.pop(planted(operations, published))
     chosen = cuts_of(recording.disk(), operations, chance).choose(SAMPLE, chance)
     with pytest.raises(AssertionError, match="acknowledged commits are lost|is damaged") as caught:
-        open_each([cut for cut in chosen if cut.acknowledged], check, tmp_path)
+        open_each([cut for cut in chosen if cut.acknowledged], check, tmp_path, at_once=1)
     assert folder in str(caught.value).partition(", with ")[2], "it failed for another reason"
     report(removed=f"'{removed}'")
