@@ -23,7 +23,7 @@ def prose(whole: Any) -> Iterator[str]:
             yield fenced("rust", re.sub(r"^#( .*)?\n", "", part, flags=re.M))
             continue
         # Links to items lead nowhere outside rustdoc's own pages.
-        part = re.sub(r"\[(`[^]]*`)\](?:\((?!https:)[^)]*\))?", r"\1", part)
+        part = re.sub(r"\[([^]]*)\]\((?!https:)[^)]*\)|\[(`[^]]*`)\](?!\()", r"\1\2", part)
         for paragraph in part.strip().split("\n\n"):
             yield paragraph if re.search(r"^[-|] ", paragraph, re.M) else wrapped(paragraph)
 
@@ -33,7 +33,12 @@ class Crate:
 
     def __init__(self, surface: Surface, name: str) -> None:
         self.surface, self.root = surface, Item(name, surface.docs[name]["root"])
-        self.syntax = Syntax(lambda number: surface.origin(replace(self.root, id=number))["path"][-1])
+        self.syntax = Syntax(self.name)
+
+    def name(self, number: int) -> str:
+        """Every crate has an `Error`, so another's is named with it."""
+        crate, *_, name = self.surface.origin(replace(self.root, id=number))["path"]
+        return f"{crate}::{name}" if name == "Error" and crate not in ("core", self.root.crate) else str(name)
 
     def items(self, numbers: list[int | None]) -> list[Any]:
         return [self.surface.get(replace(self.root, id=number)) for number in numbers if number is not None]
@@ -83,7 +88,10 @@ class Crate:
         kind, it = tagged(whole["inner"])
         members = self.fields(it["kind"]) if kind == "struct" else self.items(it.get("variants") or it.get("items", []))
         traits = set()
-        for block in (each["inner"]["impl"] for each in self.items(it.get("impls", []))):
+        # The methods beside the definition come first.
+        home = whole["span"]["filename"]
+        blocks = sorted(self.items(it.get("impls", [])), key=lambda each: (each["span"] or {}).get("filename") != home)
+        for block in (each["inner"]["impl"] for each in blocks):
             if not block["trait"]:
                 members += self.items(block["items"])
             elif (
