@@ -77,6 +77,8 @@ def resolve(root: Path, name: str, overrides: Item | None = None) -> Job:
         chain.insert(0, definitions.pop(chain[0]["parent"]))
     job = Job()
     for definition in chain + ([overrides] if overrides else []):
+        if not (isinstance(definition, dict) and isinstance(definition.get("vars", {}), dict)):
+            raise ZuulError(f"the settings of job '{name}', and its vars, must be mappings: {definition!r}")
         job.apply(definition)
     return job
 

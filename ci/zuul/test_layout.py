@@ -62,6 +62,13 @@ def test_broken_yaml_names_its_file(checkout, text):
         mistakes(checkout.root)
 
 
+@pytest.mark.parametrize("settings", ["voting:false", "vars:"])
+def test_settings_that_are_no_mapping_name_their_job(checkout, settings):
+    checkout.edit(PROJECT, "voting: false", settings)
+    with pytest.raises(ZuulError, match="job 'slatebridge-test'"):
+        mistakes(checkout.root)
+
+
 def test_a_childs_playbooks_nest_inside_its_parents(checkout):
     checkout.append(JOBS, "- job: {name: child, parent: slatebridge-lint, pre-run: a, run: b, post-run: [c, d]}")
     job = resolve(checkout.root, "child")
