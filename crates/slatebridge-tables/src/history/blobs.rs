@@ -5,12 +5,15 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
+use futures::{StreamExt, TryStreamExt, stream};
 use slatebridge::sharing::View;
 
 use super::{Blob, History, WHOLE, decode_entry};
 use crate::format::{self, BlobId, Stored};
 use crate::segment::{Directory, Segment, SegmentData};
 use crate::{Error, Result};
+
+const PARALLEL_CHECKS: usize = 64;
 
 impl History {
     /// The rows of a segment that `version` refers to, and that is in no pack.
@@ -58,6 +61,19 @@ impl History {
             true => Error::SnapshotTooOld,
             false => Error::damaged(format!("{kind} {id} is missing")),
         })
+    }
+
+    /// Fails unless these external blobs are still there. A restore by hand removes those that
+    /// no record refers to yet.
+    pub(crate) async fn check_stored(&self, blobs: &[BlobId]) -> Result<()> {
+        let check = |id: BlobId| async move {
+            match self.get_range(&id.path(), 0..1).await? {
+                Some(_) => Ok(()),
+                None => Err(self.missing("segment", id, id.base).await?),
+            }
+        };
+        let checks = Vec::from_iter(blobs.iter().copied().map(check));
+        stream::iter(checks).buffer_unordered(PARALLEL_CHECKS).try_collect().await
     }
 
     /// What a blob of any kind holds before its checksum, which is checked.

@@ -191,7 +191,10 @@ impl Transaction {
             let proposal = Proposal::new(self.store.history(), &self.base, &draft).await?;
             if !proposal.is_empty() {
                 let claimed = self.spilled.claim(proposal.blobs());
-                let result = queue.commit(proposal, self.progress.clone(), turn).await;
+                let result = match self.store.history().check_stored(&claimed).await {
+                    Ok(()) => queue.commit(proposal, self.progress.clone(), turn).await,
+                    Err(error) => Err(error),
+                };
                 match self.fate() {
                     Fate::NotLanded => self.spilled.add(claimed.into_iter()),
                     Fate::Landed => self.build_new_indexes(&draft).await,

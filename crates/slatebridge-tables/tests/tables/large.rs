@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fastrand::Rng;
+use slatebridge::object_store::ObjectStoreExt;
 use slatebridge_tables::*;
 
 use crate::faulty_store::{Fault, Faults, Request};
@@ -204,6 +205,18 @@ async fn rows_that_were_stored_early_and_then_swept_cannot_be_committed() {
     }
     assert_fails!(txn.commit().await, Error::SnapshotTooOld, "");
     assert_eq!(stored_rows(&other).await, [(-1, 3)]);
+}
+
+#[tokio::test]
+async fn rows_that_were_stored_early_and_then_lost_cannot_be_committed() {
+    let place = Place::with_rows(&[(-1, 0)]).await;
+    let txn = place.open_with(frugal()).await.unwrap().begin().await.unwrap();
+    load(&txn, &many_ascending()[..200_000]).await;
+    // As a restore by hand does, which makes the store match a copy.
+    place.objects.delete(&place.list("blobs").await[0].location).await.unwrap();
+    assert_fails!(txn.commit().await, Error::Store(_), "is missing");
+    assert_eq!(txn.fate(), Fate::NotLanded);
+    assert_eq!(stored_rows(&place.open().await).await, [(-1, 0)]);
 }
 
 #[tokio::test]
