@@ -73,6 +73,11 @@ impl Process {
     ) -> Result<Appended> {
         self.probe().await?;
         let mark = Mark { position: after.position + 1, id: self.ring.random(), ..after };
+        // In a folder, a power cut could keep this entry and lose another's before it.
+        let follows_another = self.state.lock().tail.head.author != self.id;
+        if follows_another {
+            self.ring.sync().await?;
+        }
         let (mut is_read, mut failures) = (false, 0);
         loop {
             self.verify_if_overdue().await?;

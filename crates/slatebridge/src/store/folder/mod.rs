@@ -1,5 +1,7 @@
-//! `If-Match` for the objects of the commit log, where they are local files.
+//! `If-Match` for the objects of the commit log, where they are local files, and the syncs
+//! that a folder needs beyond those of each write.
 
+mod durable;
 pub mod swap;
 
 use std::fmt;
@@ -18,7 +20,10 @@ use slatedb::object_store::{
 };
 use tokio::task::spawn_blocking;
 
+use durable::Names;
 use swap::{Swap, digest};
+
+const DELETES_PER_SYNC: usize = 1024;
 
 /// For a file directly under `log/`, a GET gives the content's digest as the ETag, and a
 /// PUT can be conditional on it. Every other request passes through.
@@ -29,6 +34,8 @@ pub(super) struct Folder {
     /// If so, a PUT gives the digest too. Otherwise the next that relies on its ETag is
     /// refused, and the log reads the file.
     is_surely_local: bool,
+    /// Absent for a store of the caller's, whose paths may lead anywhere.
+    names: Option<Arc<Names>>,
 }
 
 fn failed(error: io::Error) -> Error {
@@ -39,12 +46,20 @@ impl Folder {
     /// The file system, with fsync. Paths are absolute, and the database is at `root`.
     pub(super) fn new(root: &Path) -> Self {
         let files = Arc::new(LocalFileSystem::new().with_fsync(true));
-        Self { is_surely_local: true, ..Self::around(files, root) }
+        let names = Some(Arc::new(Names::new(root)));
+        Self { is_surely_local: true, names, ..Self::around(files, root) }
     }
 
     /// A store of the caller's, which may be a folder.
     pub(super) fn around(files: Arc<dyn ObjectStore>, root: &Path) -> Self {
-        Self { files, log: root.clone().join("log"), is_surely_local: false }
+        Self { files, log: root.clone().join("log"), is_surely_local: false, names: None }
+    }
+
+    async fn before_write(&self, location: &Path) -> Result<()> {
+        match self.names.clone() {
+            Some(names) => names.before_write(location).await,
+            None => Ok(()),
+        }
     }
 
     fn is_in_log(&self, location: &Path) -> bool {
@@ -76,6 +91,7 @@ impl ObjectStore for Folder {
         payload: PutPayload,
         options: PutOptions,
     ) -> Result<PutResult> {
+        self.before_write(location).await?;
         if !self.is_in_log(location) {
             return self.files.put_opts(location, payload, options).await;
         }
@@ -122,6 +138,7 @@ impl ObjectStore for Folder {
         location: &Path,
         options: PutMultipartOptions,
     ) -> Result<Box<dyn MultipartUpload>> {
+        self.before_write(location).await?;
         self.files.put_multipart_opts(location, options).await
     }
 
@@ -129,7 +146,18 @@ impl ObjectStore for Folder {
         &self,
         locations: BoxStream<'static, Result<Path>>,
     ) -> BoxStream<'static, Result<Path>> {
-        self.files.delete_stream(locations)
+        let Some(names) = self.names.clone() else { return self.files.delete_stream(locations) };
+        let files = self.files.clone();
+        let batches = locations.ready_chunks(DELETES_PER_SYNC).then(move |batch| {
+            let (names, files) = (names.clone(), files.clone());
+            async move {
+                match names.before_delete().await {
+                    Ok(()) => files.delete_stream(stream::iter(batch).boxed()),
+                    Err(error) => stream::iter([Err::<Path, _>(error)]).boxed(),
+                }
+            }
+        });
+        batches.flatten().boxed()
     }
 
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
@@ -149,10 +177,12 @@ impl ObjectStore for Folder {
     }
 
     async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
+        self.before_write(to).await?;
         self.files.copy_opts(from, to, options).await
     }
 
     async fn rename_opts(&self, from: &Path, to: &Path, options: RenameOptions) -> Result<()> {
+        self.before_write(to).await?;
         self.files.rename_opts(from, to, options).await
     }
 }
