@@ -68,7 +68,10 @@ public static class SlateDbMetrics
     {
         var meter = new Meter(MeterName);
         string[] counters =
-            ["commits", "conflicts", "wal_bytes", "row_cache_hits", "row_cache_misses", "block_cache_hits", "block_cache_misses"];
+        [
+            "commits", "conflicts", "wal_bytes", "row_cache_hits", "row_cache_misses", "page_cache_hits", "page_cache_misses",
+            "block_cache_hits", "block_cache_misses",
+        ];
         string[] gauges =
         [
             "sequence", "durable_sequence", "commits_in_flight", "open_transactions", "conflict_history_bytes",
