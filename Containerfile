@@ -172,8 +172,7 @@ COPY --from=duckdb-static-build /install /
 
 FROM dotnet-base AS dotnet-build
 COPY Cargo.toml /src/
-COPY docs/guides/dotnet.md /src/docs/guides/
-COPY bindings/dotnet/Directory.Build.props bindings/dotnet/pack.sh /src/bindings/dotnet/
+COPY bindings/dotnet/Directory.Build.props bindings/dotnet/pack.sh bindings/dotnet/repack.py /src/bindings/dotnet/
 COPY bindings/dotnet/src /src/bindings/dotnet/src
 COPY --from=notices /notices/slatebridge-dotnet /install/usr/local/share/doc/slatebridge-dotnet
 COPY --from=slatedb-capi /usr/local/lib/libslatedb_capi.so.1 /tmp/
@@ -203,6 +202,7 @@ COPY --from=wiredtiger-build /install /
 FROM scratch AS payload-check
 LABEL org.slatebridge.stage=1
 COPY --from=rust-build /built/payload-check /
+COPY --from=notices /notices/payload-check /usr/local/share/doc/payload-check
 
 # ---- Builders ------------------------------------------------------------------------
 

@@ -8,8 +8,7 @@ use_podman
 scratch=$(mktemp -d "$cache/bench-images.XXXXXX")
 trap 'remove "$scratch"' EXIT
 
-mkdir "$scratch/checkout"
-git -C "$root" ls-files -z --cached --others --exclude-standard | tar -C "$root" --null -cT - | tar -C "$scratch/checkout" -x
+copy_checkout "$scratch/checkout"
 cd "$scratch/checkout"
 # Every stage descends from the one that copies this file, so no layer is found again.
 echo "# $scratch" >>container/apt-install.sh

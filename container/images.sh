@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
 # images.sh STAGE... builds the base, MinIO and the named stages of the Containerfile, in that order. The stage
-# stores-tests brings the servers that it runs beside.
+# stores-tests brings the servers that it runs beside. With SLATEBRIDGE_NO_LAYERS set, only the stages that download
+# may come from podman's cache.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
 use_podman
+# A Zuul job that was handed its images builds none.
+[[ -z ${SLATEBRIDGE_IMAGES_LOADED:-} ]] || exit 0
 cd "$root"
 
 # podman keeps its cache mounts under TMPDIR.
@@ -72,6 +75,6 @@ done
 mapfile -t context < <(sed -n 's/^!//p' .containerignore)
 inputs=$(digest "${context[@]}")
 for stage in "$@"; do
-  [[ " ${downloads[*]} " == *" $stage "* ]] || build "$inputs" "$stage" --network=none
+  [[ " ${downloads[*]} " == *" $stage "* ]] || build "$inputs" "$stage" --network=none ${SLATEBRIDGE_NO_LAYERS:+--no-cache}
 done
 echo "images are up to date: $*"

@@ -9,6 +9,12 @@ base=${BASE_IMAGE:-localhost/slatebridge/base:trixie}
 # For a build that downloads. The host's CA bundle is a secret, so no layer keeps it.
 online=(--network=host --secret "id=ca,src=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}")
 
+# Where just/checked.just lays out the build that the tests on the host run.
+checked=$cache/checked/$checkout
+
+# UBSan for the extension's C++. Its check of virtual tables needs type information that DuckDB's library does not export.
+ubsan='-fsanitize=undefined -fno-sanitize=vptr -fno-sanitize-recover=all'
+
 # The last release, and where released.sh builds it.
 released_commit=0615a26d3e7f1e75bbbefd9f4e731c27a87ab7e8
 released=$cache/released/${released_commit::7}
@@ -28,6 +34,23 @@ version() { sed -n 's/^version = "\(.*\)"/\1/p' "$root/Cargo.toml"; }
 image() { echo "localhost/slatebridge/$1:$checkout"; }
 # servers FILE... prints the images that files of kube/ pin.
 servers() { awk '$1 == "image:" { print $2 }' "$@"; }
+
+# unpack STAGE FOLDER copies out the files of a payload.
+unpack() {
+  local container
+  container=$(podman create "$(image "$1")" /nothing)
+  mkdir -p "$2"
+  podman export "$container" | tar --extract --no-same-owner --directory "$2"
+  podman rm "$container" >/dev/null
+}
+
+# copy_checkout FOLDER makes a clone that has this checkout's uncommitted changes too.
+copy_checkout() {
+  git clone --quiet --no-checkout "$root" "$1"
+  git -C "$1" reset --quiet
+  git -C "$root" ls-files -z --cached --others --exclude-standard |
+    tar -C "$root" --null --ignore-failed-read -cT - | tar -C "$1" --touch -x
+}
 
 # duckdb_builds FOLDER prints the DuckDB version and the folder of each extension in a folder laid out as dist/duckdb is.
 duckdb_builds() {

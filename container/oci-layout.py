@@ -3,8 +3,11 @@
 
 The first PATH is the entry point. `podman build` gives different digests under different versions of buildah. Here
 every byte is ours: no compression, no times, no owners and one mode, so names and contents alone decide.
+
+oci-layout.py FOLDER IMAGE:TAG LAYER writes an image of one layer, which is a gzipped tar file.
 """
 
+import gzip
 import hashlib
 import io
 import json
@@ -37,7 +40,8 @@ def layer(sources: dict[str, str]) -> bytes:
     return buffer.getvalue()
 
 
-def main(folder: Path, image: str, sources: dict[str, str]) -> None:
+def write(folder: Path, files: bytes, gzipped: bytes | None, options: dict[str, list[str]], name: str | None) -> object:
+    """Returns the image's digest."""
     blobs = folder / "blobs/sha256"
     blobs.mkdir(parents=True)
 
@@ -46,22 +50,34 @@ def main(folder: Path, image: str, sources: dict[str, str]) -> None:
         (blobs / digest).write_bytes(content)
         return {"mediaType": f"{MEDIA}.{kind}", "digest": f"sha256:{digest}", "size": len(content)}
 
-    files = blob("layer.v1.tar", layer(sources))
+    stored = blob("layer.v1.tar+gzip", gzipped) if gzipped else blob("layer.v1.tar", files)
     settings = {
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Entrypoint": [f"/{next(iter(sources))}"]},
-        "rootfs": {"type": "layers", "diff_ids": [files["digest"]]},
+        "config": options,
+        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(files).hexdigest()}"]},
     }
     config = blob("config.v1+json", json.dumps(settings).encode())
-    parts = {"schemaVersion": 2, "mediaType": f"{MEDIA}.manifest.v1+json", "config": config, "layers": [files]}
+    parts = {"schemaVersion": 2, "mediaType": f"{MEDIA}.manifest.v1+json", "config": config, "layers": [stored]}
     manifest = blob("manifest.v1+json", json.dumps(parts).encode())
+    if name:
+        manifest["annotations"] = {"org.opencontainers.image.ref.name": name}
     (folder / "index.json").write_text(json.dumps({"schemaVersion": 2, "manifests": [manifest]}))
     (folder / "oci-layout").write_text(json.dumps({"imageLayoutVersion": "1.0.0"}))
+    return manifest["digest"]
+
+
+def main(folder: Path, image: str, parts: list[str]) -> None:
     name, _, pinned = image.rpartition("/")[2].partition("@")
-    if manifest["digest"] != pinned:
-        sys.exit(f"pin '{name} image' of kube/: the image has digest {manifest['digest']}, not {pinned}")
+    if not pinned:
+        gzipped = Path(parts[0]).read_bytes()
+        write(folder, gzip.decompress(gzipped), gzipped, {}, image)
+        return
+    sources = dict(pair.split("=", 1) for pair in parts)
+    digest = write(folder, layer(sources), None, {"Entrypoint": [f"/{next(iter(sources))}"]}, None)
+    if digest != pinned:
+        sys.exit(f"pin '{name} image' of kube/: the image has digest {digest}, not {pinned}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], dict(pair.split("=", 1) for pair in sys.argv[3:]))
+    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])

@@ -1,23 +1,35 @@
 #!/usr/bin/env bash
-# Builds the C library's payload twice, with no layer, download or compiler cache, and
-# fails unless the two are byte for byte the same.
+# reproducible.sh RELEASE-ARGUMENT... makes a release here, and again in a copy of the checkout that has no layer and no
+# compiler cache. It fails unless the two are byte for byte the same, as must be WiredTiger's payload.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
 use_podman
-cd "$root"
-
-container/images.sh
+mkdir -p "$cache"
 scratch=$(mktemp -d "$cache/reproducible.XXXXXX")
-trap 'remove "$scratch"' EXIT
+copy=$scratch/checkout
+trap '"$copy/container/clean.sh" images || true; remove "$scratch"' EXIT
+copy_checkout "$copy"
 
-for build in first second; do
-  mkdir "$scratch/$build-cache"
-  TMPDIR=$scratch/$build-cache podman build --no-cache --layers=false --pull=never "${online[@]}" \
-    --build-arg "BASE_IMAGE=$base" --target slatedb-capi --output "type=local,dest=$scratch/$build" .
-done
+# build CHECKOUT RELEASE-ARGUMENT...
+build() (
+  # shellcheck source=container/lib.sh
+  . "$1/container/lib.sh"
+  "$1/container/images.sh" wiredtiger
+  "$1/container/release.sh" "${@:2}"
+  rm -rf "$scratch/wiredtiger-$checkout"
+  unpack wiredtiger "$scratch/wiredtiger-$checkout"
+)
+same() { diff --recursive --brief --no-dereference "$@"; }
 
-cd "$scratch"
-diff --recursive --no-dereference first second
-sha256sum {first,second}/usr/local/lib/libslatedb_capi.so.1
-echo "the two payloads are byte-identical"
+build "$root" "$@"
+export SLATEBRIDGE_IMAGE_CACHE=$scratch/cache SLATEBRIDGE_NO_LAYERS=1
+build "$copy" "$@"
+same "$scratch"/wiredtiger-*
+same {"$root","$copy"}/out/release
+cat "$copy/out/release/SHA256SUMS"
+
+echo "==> the planted fault: a build that packs the time"
+SOURCE_DATE_EPOCH=$(date +%s) build "$copy" "$@"
+if same {"$root","$copy"}/out/release; then die "the comparison missed the planted fault"; fi
+echo "the two builds are byte-identical, and the planted fault was caught"

@@ -24,6 +24,11 @@ release-shared:
     container/release.sh slatedb-duckdb
     {{ test_shared }}
 
+# As `reproducible`, for all that `release` makes (slower)
+[group('release')]
+release-reproducible:
+    container/reproducible.sh slatedb-duckdb-static --crates --further
+
 # Remove the pod, the images, dist/, out/ and the caches
 [group('build')]
 clean:

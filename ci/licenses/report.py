@@ -32,7 +32,12 @@ def third_party(shipped: Inventories) -> list[tuple[Component, str]]:
         for each in components:
             found.setdefault(each.ref, (each, []))[1].append(artifact)
     ordered = sorted(found.values(), key=lambda pair: (pair[0].within, pair[0].name.lower(), pair[0].version))
-    return [(c, "all" if len(held) == len(shipped) else ", ".join(held)) for c, held in ordered if not c.ours]
+
+    def briefly(held: list[str]) -> str:
+        others = [artifact for artifact in shipped if artifact not in held]
+        return " but ".join(["all", *others]) if len(others) < 2 else ", ".join(held)
+
+    return [(c, briefly(held)) for c, held in ordered if not c.ours]
 
 
 def gpl_note(shipped: Inventories) -> str:
