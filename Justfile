@@ -13,9 +13,11 @@
 set shell := ["bash", "-euo", "pipefail", "-c"]
 set positional-arguments
 
+import 'just/checked.just'
 import 'just/duckdb.just'
 import 'just/dotnet.just'
 import 'just/jobs.just'
+import 'just/power-cut.just'
 import 'just/stores.just'
 import 'just/fuzz.just'
 import 'just/compatibility.just'
@@ -37,12 +39,12 @@ default:
 
 # Lint, then run every test that needs no container
 [group('test')]
-test: lint test-api test-rust test-simulator test-pipeline test-duckdb test-compatibility test-dotnet test-fuzz test-licenses test-zuul
+test: lint test-api test-rust test-simulator test-pipeline test-duckdb test-compatibility test-dotnet test-docs test-manual test-fuzz test-licenses test-zuul
 
 # Run the Rust tests
 [group('test')]
 test-rust *arguments:
-    {{ with_cargo }} cargo test --release --locked --workspace "$@"
+    {{ with_cargo }} cargo test --locked --workspace "$@"
 
 # Test the pipeline's own guards
 [group('test')]
@@ -56,7 +58,7 @@ lint: lint-scripts lint-playbooks lint-rust
 [private]
 lint-rust:
     {{ with_cargo }} cargo fmt --all --check
-    {{ with_cargo }} cargo clippy --release --locked --workspace --all-targets --features slatebridge-fuzz/libfuzzer \
+    {{ with_cargo }} cargo clippy --locked --workspace --all-targets --features slatebridge-fuzz/libfuzzer \
         -- --cfg fuzzing -D warnings
 
 [private]
@@ -72,7 +74,7 @@ fmt:
 # Generate the DuckDB extension's slate.h from its Rust source
 [group('build')]
 header:
-    SLATEBRIDGE_REWRITE_HEADER=1 {{ with_cargo }} cargo test --release --locked --package slatedb-duckdb-header
+    SLATEBRIDGE_REWRITE_HEADER=1 {{ with_cargo }} cargo test --locked --package slatedb-duckdb-header
 
 # Build the workspace on the host
 [group('build')]
@@ -104,10 +106,10 @@ images:
     container/images.sh wiredtiger payload-check slatedb-capi slatedb-duckdb slatebridge-cli slatebridge-dotnet \
         engine-builder duckdb-builder dotnet-builder engine-tests
 
-# Show that two cache-less builds of the C library's payload are byte-identical (slow)
+# Build the payloads and packages again, in another folder and with no cache, and find the same bytes (slow)
 [group('build')]
 reproducible:
-    container/reproducible.sh
+    container/reproducible.sh slatedb-duckdb
 
 # Start MinIO's pod, and wait until its bucket is usable
 [group('pod')]

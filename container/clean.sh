@@ -18,7 +18,7 @@ if command -v podman >/dev/null; then
 fi
 [[ $1 == all ]] || exit 0
 
-rm -rf "$root/dist" "$root/out" "$cache/workers/$checkout"
+rm -rf "$root/dist" "$root/out" "$cache/workers/$checkout" "$checked"
 if [[ -n $(tags '[0-9a-f]{10}') ]]; then
   echo "another checkout has images, so the base image and the caches in $cache stay"
   exit 0
@@ -29,6 +29,6 @@ if command -v podman >/dev/null; then
   tags '.*' | xargs -r podman rmi --force >/dev/null
   remove "$cache/images"
 fi
-rm -rf "$cache"/{containers.conf,downloads,mypy,released,target,target-packages,tools,workers}
+rm -rf "$cache"/{checked,containers.conf,downloads,mypy,released,target,target-packages,tools,workers}
 rmdir --ignore-fail-on-non-empty "$cache"
 echo "removed the pod, the images, dist/, out/ and the caches"

@@ -1,10 +1,17 @@
 #!/usr/bin/env bash
-# dist-duckdb.sh [VERSION] builds the extension in dist/duckdb/VERSION, or for the first pinned DuckDB in dist/duckdb.
-# It runs under with-cargo.sh, after the workspace is built.
+# dist-duckdb.sh [--checked] [VERSION] builds the extension in dist/duckdb/VERSION, or for the first pinned DuckDB in
+# dist/duckdb. It runs under with-cargo.sh, after the workspace is built. See just/checked.just for the option.
 set -euo pipefail
 # shellcheck source=container/lib.sh
 . "$(dirname "$0")/lib.sh"
 cd "$root"
+
+built=$CARGO_TARGET_DIR/release dist=$root/dist
+if [[ ${1:-} == --checked ]]; then
+  shift
+  built=$CARGO_TARGET_DIR/debug dist=$checked
+  export CXXFLAGS="-O0 $ubsan" LDFLAGS="-Wl,--strip-debug $ubsan"
+fi
 
 mapfile -t pinned < <(container/fetch.py versions duckdb)
 wanted=${1:-${pinned[0]}}
@@ -12,6 +19,6 @@ wanted=${1:-${pinned[0]}}
 further=
 [[ $wanted == "${pinned[0]}" ]] || further=@$wanted
 
-build=$CARGO_TARGET_DIR/duckdb-extension$further
+build=$built/duckdb-extension$further
 exec container/fetch.py run "duckdb-dev$further" -- flock "$build.lock" make --silent -C crates/slatedb-duckdb \
-  OUT="$root/dist/duckdb${1:+/$1}" BUILD="$build" RUST_LIB="$CARGO_TARGET_DIR/release/libslatedb_duckdb.a"
+  OUT="$dist/duckdb${1:+/$1}" BUILD="$build" RUST_LIB="$built/libslatedb_duckdb.a"

@@ -15,13 +15,13 @@ git -C "$root" cat-file -e "$released_commit^{commit}" 2>/dev/null ||
 echo "==> $released" >&2
 work=$released.new
 rm -rf "$work"
-mkdir -p "$work"/{src,lib,target/release}
+mkdir -p "$work"/{src,lib,target/debug}
 trap 'rm -rf "$work"' EXIT
 git -C "$root" archive "$released_commit" | tar -x -C "$work/src"
 
-build=(cargo build --release --locked --workspace --exclude slatebridge-bench)
+build=(cargo build --locked --workspace --exclude slatebridge-bench)
 # Both builds would give their libraries the same names. So the released one gets a folder of its own, with a copy of
-# today's dependencies, taken under cargo's lock. It builds the same packages, and so asks for the same features.
+# the checked build's dependencies, taken under cargo's lock.
 cd "$root"
 container/with-cargo.sh "${build[@]}" {lock}>&-
 ours=()
@@ -29,17 +29,16 @@ for crate in crates/*/ "$work"/src/crates/*/; do
   crate=$(basename "$crate")
   ours+=("--exclude=$crate-????????????????" "--exclude=${crate//-/_}-*" "--exclude=lib${crate//-/_}[-.]*")
 done
-shared=${CARGO_TARGET_DIR:-$cache/target}/release
+shared=${CARGO_TARGET_DIR:-$cache/target}/debug
 flock "$shared/.cargo-lock" tar -c --format=posix -C "$shared" "${ours[@]}" .fingerprint build deps |
-  tar -x -C "$work/target/release"
+  tar -x -C "$work/target/debug"
 
 cd "$work/src"
 export CARGO_TARGET_DIR=$work/target CARGO_INCREMENTAL=0
-# Today's build has this feature, which changes no behaviour. Without it, SlateDB would be compiled again.
-container/fetch.py run rust -- "${build[@]}" --features slatedb/test-util {lock}>&-
-container/fetch.py run duckdb-dev -- make --silent -C crates/slatedb-duckdb OUT="$work/duckdb" \
-  BUILD="$work/target/extension" RUST_LIB="$work/target/release/libslatedb_duckdb.a" {lock}>&-
-strip --strip-debug -o "$work/lib/libslatedb_capi.so" "$work/target/release/libslatedb_capi.so"
+container/fetch.py run rust -- "${build[@]}" --config "$root/container/released.toml" {lock}>&-
+CXXFLAGS=-O0 container/fetch.py run duckdb-dev -- make --silent -C crates/slatedb-duckdb OUT="$work/duckdb" \
+  BUILD="$work/target/extension" RUST_LIB="$work/target/debug/libslatedb_duckdb.a" {lock}>&-
+strip --strip-debug -o "$work/lib/libslatedb_capi.so" "$work/target/debug/libslatedb_capi.so"
 
 rm -r "$work/target"
 mv "$work" "$released"

@@ -19,7 +19,7 @@ until [[ $(<"$owner") == "$root" ]]; do
   if flock --exclusive --wait 5 "$lock"; then
     if [[ -s $owner && $(<"$owner") != "$root" ]]; then
       for crate in "$root"/crates/*/; do
-        rm -rf "$CARGO_TARGET_DIR/release/.fingerprint/$(basename "$crate")"-????????????????
+        rm -rf "$CARGO_TARGET_DIR"/{debug,release}/.fingerprint/"$(basename "$crate")"-????????????????
       done
     fi
     echo "$root" >"$owner"

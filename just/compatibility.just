@@ -15,13 +15,13 @@ test-api:
 
 # Read and write what the released build stored, and let it read what today's stores
 [group('test')]
-test-compatibility *args: dist-capi dist-duckdb released
-    {{ with_duckdb }} python3 -m pytest tests/compatibility "$@"
+test-compatibility *args: checked-duckdb released
+    {{ with_checked }} python3 -m pytest -n auto tests/compatibility "$@"
 
 # The same in the pod, on folders and MinIO
 [group('pod')]
 e2e-compatibility *args: released
-    {{ in_pod }} duckdb-builder {{ job }} compatibility --s3 tests/compatibility "$@"
+    {{ in_pod }} duckdb-builder {{ job }} compatibility -n auto --s3 tests/compatibility "$@"
 
 # Have the released build write the databases that fixtures/stored lacks
 [group('build')]

@@ -16,6 +16,6 @@ test-docs: test-api
 
 # Run the examples of every page, beside a MinIO on the host
 [group('test')]
-test-manual *args: checked-duckdb test-dotnet
+test-manual *args: checked-duckdb checked-dotnet
     {{ fetch }} run dotnet -- env {{ with_checked }} container/with-minio.sh \
         python3 -m pytest -n auto --s3 tests/manual "$@"

@@ -7,8 +7,8 @@ dist-dotnet: dist-capi
 
 # Test the .NET package on a local folder
 [group('test')]
-test-dotnet: dist-dotnet
-    {{ fetch }} run dotnet -- bindings/dotnet/test.sh dist/dotnet out
+test-dotnet: checked-dotnet
+    {{ fetch }} run dotnet -- bindings/dotnet/test.sh {{ quote(checked / "dotnet") }} out
 
 # Test the .NET payload in the pod, on a folder and on MinIO
 [group('pod')]

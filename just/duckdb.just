@@ -15,39 +15,34 @@ dist-duckdb *version: build
         cd {{ quote(invocation_directory()) }}; \
         if (($#)); then {{ quote(just_executable()) }} --justfile {{ quote(justfile()) }} "$@"; fi
 
-# Only tests use these, so the C++ is not optimised.
-[private]
-dist-duckdb-further: build
-    for version in {{ further_duckdbs }}; do CXXFLAGS=-O0 {{ with_cargo }} container/dist-duckdb.sh "$version"; done
-
 # The SQL tests, with the real CLI, on local folders
 [group('test')]
-test-duckdb *args: dist-duckdb released
-    {{ with_duckdb }} {{ sql_tests }} "$@"
+test-duckdb *args: checked-duckdb released
+    {{ with_checked }} {{ sql_tests }} -n auto "$@"
 
 # The same, beside a MinIO on the host
 [group('test')]
-test-duckdb-minio *args: dist-capi dist-duckdb released
-    {{ with_duckdb }} container/with-minio.sh {{ sql_tests }} --s3 "$@"
+test-duckdb-minio *args: checked-duckdb released
+    {{ with_checked }} container/with-minio.sh {{ sql_tests }} -n auto --s3 "$@"
 
 # The SQL tests on the further DuckDBs; then one store, the wheel and the repository under every one
 [group('test')]
-test-duckdb-versions: dist-duckdb dist-duckdb-further dist-licenses
+test-duckdb-versions: checked-duckdb checked-duckdb-further dist-licenses released
     for version in {{ further_duckdbs }}; do \
-        {{ builds }} SLATEDB_EXTENSION="$PWD/dist/duckdb/$version/slatedb.duckdb_extension" PYTHONDONTWRITEBYTECODE=1 \
-            {{ fetch }} run "duckdb@$version" -- {{ sql_tests }}; \
+        {{ checked_builds }} SLATEDB_EXTENSION={{ quote(checked) }}"/duckdb/$version/slatedb.duckdb_extension" \
+            PYTHONDONTWRITEBYTECODE=1 {{ fetch }} run "duckdb@$version" -- {{ sql_tests }}; \
     done
-    {{ with_duckdb }} container/with-minio.sh python3 -m pytest --s3 tests/versions
+    {{ with_checked }} container/with-minio.sh python3 -m pytest --s3 tests/versions
 
-# DuckLake's own tests on our catalog, if a copy is at DUCKLAKE_SUITE
+# DuckLake's own tests on our catalog, from the copy at DUCKLAKE_SUITE
 [group('test')]
-test-ducklake *names: dist-duckdb
-    {{ with_duckdb }} tests/sql/ducklake-suite.sh "$@"
+test-ducklake *names: checked-duckdb
+    {{ with_checked }} tests/sql/ducklake-suite.sh "$@"
 
 # The SQL tests in the pod, on folders and MinIO
 [group('pod')]
 e2e-duckdb *args: released
-    {{ in_pod }} duckdb-builder {{ job }} duckdb --s3 tests/sql "$@"
+    {{ in_pod }} duckdb-builder {{ job }} duckdb -n auto --s3 tests/sql "$@"
 
 # Make a small lake in a local folder, and travel in its time
 [group('build')]

@@ -26,7 +26,7 @@ dist-licenses: _crate-sources
 
 # Test the licence policy, and the inventory against the built libraries
 [group('test')]
-test-licenses: build _crate-sources
+test-licenses: checked-rust _crate-sources
     {{ with_cargo }} {{ fetch }} run cargo-deny zuul -- pytest -q -p no:cacheprovider --junitxml=out/test-licenses.xml ci/licenses
 
 _crate-sources:

@@ -4,4 +4,4 @@
 [group('jobs')]
 power-cut *args: checked-duckdb
     mkdir -p out
-    SLATEBRIDGE_OUT=out {{ with_checked }} {{ job }} power-cut tests/power_cut "$@"
+    SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} SLATEBRIDGE_OUT=out {{ with_checked }} {{ job }} power-cut tests/power_cut "$@"

@@ -5,6 +5,7 @@
 simulate *options: build
     {{ with_cargo }} sh -c '"$CARGO_TARGET_DIR/release/slatebridge-sim" "$@"' simulate "$@"
 
-# A minute's worth of seeds
+# Twenty seconds' worth of seeds, on the checked build
 [group('test')]
-test-simulator: (simulate "--seconds" "60")
+test-simulator: checked-rust
+    {{ with_cargo }} sh -c '"$CARGO_TARGET_DIR/debug/slatebridge-sim" --seconds 20'

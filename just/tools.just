@@ -2,5 +2,5 @@
 
 # Run each tool's project in examples/ twice, beside a MinIO on the host
 [group('test')]
-tools *args: dist-duckdb dist-licenses
-    {{ with_duckdb }} container/with-minio.sh python3 -m pytest --s3 --junitxml out/tools.xml tests/tools "$@"
+tools *args: checked-duckdb dist-licenses
+    {{ with_checked }} container/with-minio.sh python3 -m pytest --s3 --junitxml out/tools.xml tests/tools "$@"

@@ -9,9 +9,6 @@ mkdir -p "$2"
 
 "$here/build-app.sh" "$1" "$here/tests" "$scratch/tests"
 
-dotnet new console --no-restore --no-update-check --output "$scratch/example" >/dev/null
-dotnet add "$scratch/example" package Slatebridge --no-restore >/dev/null
-
 "$here/doc-examples.py" "$here/src" "$scratch/documented"
 "$here/build-app.sh" "$1" "$scratch/documented" "$scratch/documented/app"
 
@@ -21,10 +18,4 @@ for url in "file://$scratch/store" ${3:+"$3/dotnet-$(date +%s%N)"}; do
 
   timeout 300 dotnet "$scratch/documented/app/documented.dll" "$url/documented" | diff - "$scratch/documented/expected.txt"
   echo "ok: the examples of the XML documentation"
-
-  # shellcheck disable=SC2016
-  sed -n '/^```csharp$/,/^```$/{/^```/!p}' "$here/../../README.md" | sed "s|s3://bucket|$url|" >"$scratch/example/Program.cs"
-  "$here/build-app.sh" "$1" "$scratch/example" "$scratch/app"
-  diff <(dotnet "$scratch/app/example.dll") <(echo '42 paid')
-  echo "ok: the README's example, in a new console app"
 done

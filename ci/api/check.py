@@ -28,7 +28,7 @@ def workspace(released: Collection[str] = ()) -> set[str]:
     for stale in folder.glob("*.json"):
         stale.unlink()
     # The whole workspace, so that the dependencies are those that clippy has checked already.
-    command = "cargo doc --quiet --release --locked --workspace --lib --no-deps".split()
+    command = "cargo doc --quiet --locked --workspace --lib --no-deps".split()
     subprocess.run(command, env=os.environ | {"RUSTDOC": str(HERE / "rustdoc.sh")}, check=True)
     return Surface(folder, published, released).lines()
 

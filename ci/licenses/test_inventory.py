@@ -44,7 +44,7 @@ def test_only_what_reaches_the_linker_is_listed(tmp_path, crate):
 )
 def test_every_crate_with_code_in_a_built_library_is_listed(artifact, library):
     # Line tables and panic messages name source files. Those of the standard library's crates start /rust/deps.
-    binary = (Path(os.environ["CARGO_TARGET_DIR"]) / "release" / library).read_bytes()
+    binary = (Path(os.environ["CARGO_TARGET_DIR"]) / "debug" / library).read_bytes()
     paths = set(re.findall(rb"/r(?:egistry/src/[\w.-]+|ust/deps)/([\w.+-]+-\d+\.\d+\.\d+(?:[+-][\w.+-]+)?)/", binary))
     assert any(path.startswith(b"slatedb-") for path in paths)
     assert {path.decode() for path in paths} <= {f"{each.name}-{each.version}" for each in inventory(artifact)}

@@ -1,5 +1,6 @@
 """The pipeline's guards, each shown refusing what it is there to refuse."""
 
+import itertools
 import os
 import re
 import shutil
@@ -87,8 +88,8 @@ class SharedTargetFolder(Scratch):
             (crate / "src/main.rs").write_text(f'fn main() {{ print!("{name}") }}')
             shutil.copytree(ROOT / "container", self.folder / name / "container")
         env = os.environ | {"CARGO_TARGET_DIR": str(self.folder / "target")}
-        for name in ("one", "two", "one"):
-            command = ["../../container/with-cargo.sh", "cargo", "run", "--quiet", "--release"]
+        for profile, name in itertools.product(("dev", "release"), ("one", "two", "one")):
+            command = ["../../container/with-cargo.sh", "cargo", "run", "--quiet", "--profile", profile]
             self.assertEqual(
                 subprocess.check_output(command, cwd=self.folder / name / "crates/probe", env=env), name.encode()
             )

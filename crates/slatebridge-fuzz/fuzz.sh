@@ -26,7 +26,7 @@ if [[ ! -f $LIBFUZZER ]]; then
 fi
 
 # Cargo keeps what a wrapper compiled apart. --workspace gives the dependencies the features that they were built with.
-RUSTC_WORKSPACE_WRAPPER=$root/crates/slatebridge-fuzz/rustc.sh cargo build --release --locked --workspace \
+RUSTC_WORKSPACE_WRAPPER=$root/crates/slatebridge-fuzz/rustc.sh cargo build --locked --workspace \
   --exclude slatebridge-bench --features slatebridge-fuzz/libfuzzer --bin slatebridge-fuzz
 
 # The stack of one of the library's threads.
@@ -35,7 +35,7 @@ failed=()
 for target; do
   out=out/fuzz/$target
   mkdir -p "$out/corpus"
-  if SLATEBRIDGE_FUZZ=$target "$CARGO_TARGET_DIR/release/slatebridge-fuzz" -max_total_time="$seconds" \
+  if SLATEBRIDGE_FUZZ=$target "$CARGO_TARGET_DIR/debug/slatebridge-fuzz" -max_total_time="$seconds" \
     -seed="${SLATEBRIDGE_JOB_SEED:-1}" -max_len=32768 -timeout=60 -dict="fixtures/fuzz/$target.dict" \
     -artifact_prefix="$out/" "$out/corpus" "fixtures/fuzz/$target" >"$out/log" 2>&1; then
     echo "$target: $(grep DONE "$out/log")"

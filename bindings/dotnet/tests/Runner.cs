@@ -49,7 +49,7 @@ internal static class Runner
         var failures = cases.Count(each => each.HasElements);
         new XElement("testsuite", new XAttribute("name", "dotnet"), new XAttribute("tests", cases.Count), new XAttribute("failures", failures), cases)
             .Save(report);
-        Console.WriteLine($"{cases.Count - failures} of {cases.Count} passed");
+        Console.WriteLine($"{cases.Count - failures} passed, {failures} failed");
         return failures == 0 && cases.Count > 0 ? 0 : 1;
     }
 
