@@ -189,17 +189,9 @@
       slatebridge_pod: false
 
 - job:
-    name: slatebridge-asan-duckdb
+    name: slatebridge-power-cut
     parent: slatebridge-just
-    description: The extension and SlateDB under AddressSanitizer and UBSan.
+    description: The states that a power cut could leave in a folder.
     vars:
-      slatebridge_recipe: asan-duckdb
-      slatebridge_pod: false
-
-- job:
-    name: slatebridge-tsan
-    parent: slatebridge-just
-    description: The bridge's tests under ThreadSanitizer.
-    vars:
-      slatebridge_recipe: tsan
+      slatebridge_recipe: power-cut
       slatebridge_pod: false

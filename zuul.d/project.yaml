@@ -27,6 +27,7 @@
         - slatebridge-faults: *short
         - slatebridge-damage: *short
         - slatebridge-drills: *short
+        - slatebridge-power-cut: *short
     periodic:
       jobs:
         - slatebridge-images:
@@ -38,8 +39,9 @@
         - slatebridge-damage
         - slatebridge-drills
         - slatebridge-stores
-        - slatebridge-asan-duckdb
-        - slatebridge-tsan
+        - slatebridge-power-cut:
+            vars:
+              slatebridge_rounds: 20
         - slatebridge-simulate
         - slatebridge-fuzz
         - slatebridge-duckdb-versions

@@ -17,7 +17,7 @@ from cluster import PATIENCE, Cluster, isolated, need
 from layout import IMAGES_JOB, ROOT, Item, ZuulError, pipelines, resolve, runnable
 from verdict import CONTROL, PIPELINE, PLANTED, Build, complaints
 
-JOBS = ["slatebridge-e2e", "slatebridge-damage"]
+JOBS = ["slatebridge-e2e", "slatebridge-fencing"]
 PLANTED_IN = "slatebridge-licenses"
 DATABASE = "postgresql://zuul@127.0.0.1/postgres"
 PUBLISHED = ROOT / "out/zuul-live"
