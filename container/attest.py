@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""attest.py PAYLOADS COMMAND PACKAGE PART... writes PACKAGE.cdx.json, its SBOM, and PACKAGE.intoto.json, its provenance.
+"""attest.py PAYLOADS COMMAND PACKAGE PART... writes its SBOM and provenance: PACKAGE.cdx.json and .intoto.json.
 
 PAYLOADS is a folder of the unpacked payloads, whose SBOMs describe each PART: an artifact, or a crate by its purl.
 COMMAND made the package. Neither file holds a time or a local path, and neither is signed.

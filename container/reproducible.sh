@@ -13,7 +13,7 @@ copy_checkout "$copy"
 
 # build CHECKOUT RELEASE-ARGUMENT...
 build() (
-  # shellcheck source=container/lib.sh
+  # shellcheck source=/dev/null
   . "$1/container/lib.sh"
   "$1/container/images.sh" wiredtiger
   "$1/container/release.sh" "${@:2}"
