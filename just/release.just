@@ -1,7 +1,7 @@
 # What people install. docs/guides/packages.md describes it.
 
 test_packages := fetch + " run rust just duckdb dotnet -- container/with-minio.sh env PYTHONDONTWRITEBYTECODE=1 python3 -m pytest --noconftest --junitxml out/packages.xml tests/packages"
-test_shared := test_packages + " -k 'not one_file and not test_rust'"
+test_shared := test_packages + " -k 'not one_file and not test_rust and not built_on_the_host'"
 test_versions := with_duckdb + " python3 -m pytest --junitxml out/packages-versions.xml tests/versions/test_installing.py --release=out/release"
 
 # Make every package in out/release, for every version of DuckDB, and test each; the first time is slow
