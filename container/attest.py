@@ -22,7 +22,8 @@ def sha256(file: Path) -> str:
 
 
 def sbom(package: Path, parts: list[str], payloads: Path) -> dict[str, object]:
-    components, needs = {}, {package.name: sorted(parts)}
+    components: dict[str, object] = {}
+    needs = {package.name: sorted(parts)}
     for file in sorted(payloads.rglob("sbom.cdx.json")):
         known = json.loads(file.read_text())
         components |= {each["bom-ref"]: each for each in [known["metadata"]["component"], *known["components"]]}

@@ -33,11 +33,11 @@ damage: released
 [group('jobs')]
 drills: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
-        {{ job }} drills -n auto --s3 tests/jobs/test_drills_*.py
+        {{ job }} drills --s3 tests/jobs/test_drills_*.py
 
 # Put the store, the disk and the process through faults, and be told the truth
 [group('jobs')]
 faults: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} --cap-drop=DAC_OVERRIDE \
         --tmpfs=/small:size=16m --env=SLATEBRIDGE_SMALL_DISK=/small duckdb-builder \
-        {{ job }} faults -n auto --dist loadfile --s3 tests/jobs/test_faults_*.py
+        {{ job }} faults --s3 tests/jobs/test_faults_*.py
