@@ -10,6 +10,8 @@ built=$CARGO_TARGET_DIR/release dist=$root/dist
 if [[ ${1:-} == --checked ]]; then
   shift
   built=$CARGO_TARGET_DIR/debug dist=$checked
+  # The check of virtual tables needs type information that DuckDB's library does not export.
+  ubsan='-fsanitize=undefined -fno-sanitize=vptr -fno-sanitize-recover=all'
   export CXXFLAGS="-O0 $ubsan" LDFLAGS="-Wl,--strip-debug $ubsan"
 fi
 

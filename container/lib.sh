@@ -12,9 +12,6 @@ online=(--network=host --secret "id=ca,src=${SSL_CERT_FILE:-/etc/ssl/certs/ca-ce
 # Where just/checked.just lays out the build that the tests on the host run.
 checked=$cache/checked/$checkout
 
-# UBSan for the extension's C++. Its check of virtual tables needs type information that DuckDB's library does not export.
-ubsan='-fsanitize=undefined -fno-sanitize=vptr -fno-sanitize-recover=all'
-
 # The last release, and where released.sh builds it.
 released_commit=0615a26d3e7f1e75bbbefd9f4e731c27a87ab7e8
 released=$cache/released/${released_commit::7}
