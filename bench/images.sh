@@ -21,8 +21,8 @@ seconds() {
 }
 cold=$(seconds)
 unchanged=$(seconds)
-sed -i 's/^const BATCH_BYTES: usize = 1 << 20;/const BATCH_BYTES: usize = 1 << 19;/' crates/slatebridge/src/scan.rs
-cmp -s crates/slatebridge/src/scan.rs "$root/crates/slatebridge/src/scan.rs" && die "the line to change is gone"
+sed -i 's/^const BATCH_BYTES: usize = 1 << 20;/const BATCH_BYTES: usize = 1 << 19;/' crates/slatebridge/src/scan/mod.rs
+cmp -s crates/slatebridge/src/scan/mod.rs "$root/crates/slatebridge/src/scan/mod.rs" && die "the line to change is gone"
 changed=$(seconds)
 
 just clean-images >&2
