@@ -100,8 +100,10 @@ fn open(attach: &Attach, probe: Probe) -> Result<Attached> {
             runtime.stop();
             if failure.status == Status::Catalog && attach.read_only && attach.at.is_none() {
                 failure.status = Status::Io;
-                failure.message += ". To create it, ATTACH with the option READ_WRITE: without \
-                                    that, a database in a bucket is read-only";
+                failure.message += ". To create it, ATTACH with the option READ_WRITE";
+                if runtime.store().is_some_and(|store| store.folder().is_none()) {
+                    failure.message += ": without that, a database in a bucket is read-only";
+                }
             }
             if let Some(variable) = passed_over(&config.store) {
                 failure.message += &format!(
