@@ -11,11 +11,14 @@ mod filter;
 mod reclaim;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use slatedb::config::GarbageCollectorOptions;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -62,14 +65,22 @@ struct Work {
     config: Config,
     closing: CancellationToken,
     flushed: CancellationToken,
+    /// A collection runs, or follows the compaction that does.
+    owes_collection: AtomicBool,
 }
 
 impl Upkeep {
     pub(crate) fn start(committer: Arc<Committer>, config: &Config) -> Self {
-        let ((closing, flushed), (requests, requested)) =
-            (Default::default(), mpsc::channel(QUEUED_REQUESTS));
-        let (engine, config) = (committer.engine.clone(), config.clone());
-        let work = Arc::new(Work { engine, committer, requests, config, closing, flushed });
+        let (requests, requested) = mpsc::channel(QUEUED_REQUESTS);
+        let work = Arc::new(Work {
+            engine: committer.engine.clone(),
+            committer,
+            requests,
+            config: config.clone(),
+            closing: CancellationToken::new(),
+            flushed: CancellationToken::new(),
+            owes_collection: AtomicBool::new(false),
+        });
         let tasks = [
             tokio::spawn(work.clone().flush_memtables()),
             tokio::spawn(work.clone().tidy(requested)),
@@ -93,12 +104,33 @@ impl Upkeep {
     pub(crate) async fn finish(&self, began: Instant) {
         let patience = self.work.config.close_patience(self.work.engine.db.manifest().l0().len());
         self.work.closing.cancel();
-        let tasks = std::mem::take(&mut *self.tasks.lock());
-        let _ = timeout_at(began + patience, futures::future::join_all(tasks)).await;
+        let mut tasks = futures::future::join_all(std::mem::take(&mut *self.tasks.lock()));
+        if timeout_at(began + patience, &mut tasks).await.is_err() {
+            let rest = async {
+                if timeout(patience, self.work.would_strand_garbage()).await == Ok(true) {
+                    tasks.await;
+                }
+            };
+            let _ = timeout_at(began + self.work.config.timeout / 2, rest).await;
+        }
     }
 }
 
 impl Work {
+    /// A compaction that is cut short stays due. Once it has emptied L0, nothing tells the
+    /// next writer that its collection was not done, and short-lived ones might never do one.
+    async fn would_strand_garbage(&self) -> bool {
+        self.owes_collection.load(Relaxed)
+            && self.engine.db.refresh_manifest().await.is_ok()
+            && self.engine.db.manifest().l0().len() < self.config.compaction_due_at()
+    }
+
+    async fn collect(&self, options: &GarbageCollectorOptions) {
+        self.owes_collection.store(true, Relaxed);
+        collect(&self.engine.store, options).await;
+        self.owes_collection.store(false, Relaxed);
+    }
+
     async fn flush_memtables(self: Arc<Self>) {
         let _flushed = self.flushed.drop_guard_ref();
         if let Err(error) = self.keep_backlog_short().await {
@@ -137,7 +169,7 @@ impl Work {
         if wal.bytes() >= LOAD_BYTES
             && let Some(options) = self.config.collection_after_a_load()
         {
-            collect(&self.engine.store, &options).await;
+            self.collect(&options).await;
         }
         Ok(())
     }
@@ -208,7 +240,7 @@ impl Work {
                     break;
                 }
                 if let Some(options) = &self.config.engine.garbage_collector_options {
-                    collect(&self.engine.store, options).await;
+                    self.collect(options).await;
                 }
             }
         };
@@ -229,6 +261,7 @@ impl Work {
 
     /// Whether it succeeded.
     async fn compact(&self) -> bool {
+        self.owes_collection.store(self.config.engine.garbage_collector_options.is_some(), Relaxed);
         let Err(error) = self.run_compactor(false).await else { return true };
         tokio::select! {
             biased;

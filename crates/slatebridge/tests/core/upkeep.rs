@@ -1,3 +1,6 @@
+use std::time::Duration;
+
+use slatebridge::Database;
 use slatebridge::slatedb::VersionedManifest;
 use slatebridge::slatedb::admin::Admin;
 
@@ -98,4 +101,54 @@ async fn a_dropped_database_leaves_no_task() {
         () = async { until(async || rig.faults.hits() > 0).await; pause().await } => {}
     }
     until(async || tasks() == 0).await;
+}
+
+/// A writer with a compaction due, and a timeout that no test outlasts.
+async fn about_to_compact(stalled: fn(&Request) -> bool) -> (Rig, Database) {
+    let mut rig = Rig::new(
+        "[garbage_collector_options]
+        manifest_options.min_age = '0s'
+        wal_options.min_age = '0s'",
+    )
+    .await;
+    rig.config.timeout = 100 * PATIENCE;
+    let db = rig.open().await;
+    rig.faults.inject(Fault::Stall, stalled);
+    for key in 0..40u8 {
+        outcome(put(&db, [key], "")).await.unwrap();
+        if key % 10 == 9 {
+            db.flush_memtable().await.unwrap();
+        }
+    }
+    until(async || rig.faults.hits() > 0).await;
+    (rig, db)
+}
+
+#[tokio::test]
+async fn close_waits_for_the_slow_collection_that_follows_a_compaction() {
+    let (rig, db) =
+        about_to_compact(|request| request.put && request.path.starts_with("gc/")).await;
+    assert!(rig.count_objects("wal").await > 40);
+    let (closed, ()) = tokio::join!(db.close(), async {
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        rig.faults.heal();
+    });
+    closed.unwrap();
+    assert!(rig.count_objects("wal").await < 10);
+}
+
+#[tokio::test]
+async fn close_leaves_a_slow_compaction_to_the_next_writer() {
+    let (rig, db) = about_to_compact(Request::reads_table).await;
+    tokio::time::timeout(PATIENCE, db.close()).await.unwrap().unwrap();
+    assert!(manifest(&rig).await.compacted().is_empty());
+}
+
+#[tokio::test]
+async fn close_does_not_wait_for_a_collection_through_an_outage() {
+    let (rig, db) =
+        about_to_compact(|request| request.put && request.path.starts_with("gc/")).await;
+    rig.faults.inject(Fault::Stall, |_| true);
+    tokio::time::timeout(PATIENCE, db.close()).await.unwrap().unwrap();
+    assert!(rig.count_objects("wal").await > 40);
 }
