@@ -50,7 +50,8 @@ impl WriteSet {
 
     /// Returns what it replaces.
     pub(super) fn set(&mut self, key: &[u8], entry: Option<Entry>) -> Option<Entry> {
-        let Some(versions) = self.keys.get_mut(key) else {
+        let found = if self.is_past_the_end(key) { None } else { self.keys.get_mut(key) };
+        let Some(versions) = found else {
             let key = self.copy(key);
             self.keys.insert(key, Versions { latest: (self.now, entry), earlier: Vec::new() });
             return None;
@@ -71,7 +72,12 @@ impl WriteSet {
     }
 
     pub(crate) fn get(&self, key: &[u8]) -> Option<&Entry> {
-        self.keys.get(key)?.latest.1.as_ref()
+        if self.is_past_the_end(key) { None } else { self.keys.get(key)?.latest.1.as_ref() }
+    }
+
+    /// Loads come in key order, for which a search compares every key on its way down.
+    fn is_past_the_end(&self, key: &[u8]) -> bool {
+        self.keys.last_key_value().is_none_or(|(last, _)| key > &last[..])
     }
 
     pub(crate) fn open_scan(&mut self) -> Generation {
