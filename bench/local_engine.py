@@ -1,6 +1,5 @@
 """The C library beside RocksDB's TransactionDB, on a folder, in CPU time of all threads."""
 
-import shutil
 from collections.abc import Iterator
 from statistics import mean
 
@@ -19,21 +18,27 @@ READS = (
 )
 
 
-def rocksdb(on: Stores) -> Iterator[Result]:
-    loads, stored, peaks = ({name: Side(name) for name in PROGRAMS} for _ in range(3))
-    places = {}
-    for number in range(LOADS):
+def load(on: Stores, work: str, times: int) -> tuple[dict[str, Side], dict[str, str]]:
+    """What each load cost, and where the last ones are."""
+    sides, places = {name: Side(name) for name in PROGRAMS}, {}
+    for _ in range(times):
         for name, program in PROGRAMS.items():
-            worker, load = Worker(program, "load", on.files), Side(name)
-            loads[name].add(worker.round())
-            worker.finish(load)
-            folder = worker.place.removeprefix("file://")
-            loads[name].peak_mib = max(loads[name].peak_mib, load.peak_mib)
-            peaks[name].add({"MiB": [load.peak_mib]})
-            stored[name].add({"MiB": [sum(objects(folder).values()) / 2**20]})
+            worker, alone = Worker(program, work, on.files), Side(name)
+            sides[name].add(worker.round())
+            worker.finish(alone)
+            stored = sum(objects(worker.place.removeprefix("file://")).values()) / 2**20
+            sides[name].add({"stored": [stored], "peak": [alone.peak_mib]})
+            sides[name].peak_mib = max(sides[name].peak_mib, alone.peak_mib)
             places[name] = worker.place
-            if number < LOADS - 1:
-                shutil.rmtree(folder)
+    return sides, places
+
+
+def sizes(sides: dict[str, Side], kind: str) -> dict[str, Side]:
+    return {name: Side(name, {"MiB": side.samples[kind]}) for name, side in sides.items()}
+
+
+def rocksdb(on: Stores) -> Iterator[Result]:
+    loads, places = load(on, "load", LOADS)
 
     def on_the_load(work: str, rounds: int) -> dict[str, Side]:
         workers = {name: Worker(program, work, on.files, places[name]) for name, program in PROGRAMS.items()}
@@ -50,5 +55,6 @@ def rocksdb(on: Stores) -> Iterator[Result]:
         side.samples["cpu"] = [mean(side.samples["cpu"])]
     yield row("Transaction of 1 row", "cpu", updates, 2)
     yield row("Transaction of 1,000 rows", "cpu", loads, 0.6)
-    yield row("Bytes stored after a load and close", "MiB", stored, 1)
-    yield row("Peak memory of the load", "MiB", peaks, 1.5)
+    yield row("Bytes stored after a load and close", "MiB", sizes(loads, "stored"), 1)
+    yield row("The same, both with LZ4", "MiB", sizes(load(on, "load-lz4", 1)[0], "stored"), 1)
+    yield row("Peak memory of the load", "MiB", sizes(loads, "peak"), 1.5)

@@ -1,5 +1,5 @@
 // The workload on RocksDB's TransactionDB. It gets what SlateDB has by default: synced commits, a snapshot for each
-// transaction, Bloom filters of 10 bits a key, and no compression.
+// transaction, and Bloom filters of 10 bits a key.
 #include <rocksdb/cache.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
@@ -17,7 +17,7 @@ void expect_ok(const rocksdb::Status &status) {
 
 class Engine {
  public:
-  explicit Engine(const std::string &url) {
+  Engine(const std::string &url, bool lz4) {
     const std::string scheme = "file://";
     CHECK(url.rfind(scheme, 0) == 0);
     rocksdb::BlockBasedTableOptions tables;
@@ -25,7 +25,7 @@ class Engine {
     tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
     rocksdb::Options options;
     options.create_if_missing = true;
-    options.compression = rocksdb::kNoCompression;
+    options.compression = lz4 ? rocksdb::kLZ4Compression : rocksdb::kNoCompression;
     options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
     rocksdb::TransactionDB *db = nullptr;
     expect_ok(rocksdb::TransactionDB::Open(options, {}, url.substr(scheme.size()), &db));

@@ -6,8 +6,10 @@ namespace {
 
 class Engine {
  public:
-  explicit Engine(const std::string &url)
-      : db_(url, "", "[bridge]\ncache_bytes = " + std::to_string(workload::kCacheBytes)) {}
+  Engine(const std::string &url, bool lz4)
+      : db_(url, "",
+            std::string(lz4 ? "compression_codec = 'Lz4'\n" : "") +
+                "[bridge]\ncache_bytes = " + std::to_string(workload::kCacheBytes)) {}
   ~Engine() noexcept(false) { db_.close().expect(SLATEDB_OK); }
 
   class Txn {

@@ -1,6 +1,6 @@
 // The work that both engines do, in the same order on the same rows. An Engine has:
 //
-//   Engine(url)            opens or creates; destroying it closes
+//   Engine(url, lz4)       opens or creates, with compression or none; destroying it closes
 //   Engine::Txn(engine)    reads one snapshot, with put, commit, get and scan
 #pragma once
 
@@ -61,10 +61,10 @@ class CpuClock {
 };
 
 template <class Engine>
-Samples load(const std::string &url) {
+Samples load(const std::string &url, bool lz4) {
   constexpr uint32_t kBatch = 1000;
   Rows rows;
-  Engine engine(url);
+  Engine engine(url, lz4);
   CpuClock clock;
   for (uint32_t first = 0; first < kRows; first += kBatch) {
     typename Engine::Txn txn(engine);
@@ -106,11 +106,11 @@ template <class Engine>
 int main(int argc, char **argv) {
   CHECK(argc == 3);
   const std::string work = argv[1], url = argv[2];
-  if (work == "load") {
-    serve([&](int) { return load<Engine>(url); });
+  if (work == "load" || work == "load-lz4") {
+    serve([&](int) { return load<Engine>(url, work == "load-lz4"); });
     return 0;
   }
-  Engine engine(url);
+  Engine engine(url, false);
   Rows rows;
   if (work == "get") gets(engine, rows, kRows, [](uint32_t row) { return row; });
   if (work != "update") scans(engine, rows, 1, kRows);
