@@ -35,6 +35,7 @@ class Run(unittest.TestCase):
         status, table = self.table()
         self.assertEqual((status, table["test"], table["e2e"]), (0, "30 0 6 passed", "9 3 0 passed"))
         self.assertIn("NOT RUN", table["test-ducklake"])
+        self.assertIn("NOT RUN", table["drills"])
 
     def test_a_failure_in_any_lane_fails_the_run_and_stops_no_other_job(self):
         for job in ("test", "e2e", "faults", "release-shared"):
@@ -44,4 +45,4 @@ class Run(unittest.TestCase):
 
     def test_jobs_that_needed_the_images_fail_with_them(self):
         status, table = self.table("images")
-        self.assertEqual((status, table["drills"]), (1, "FAILED: never ended"))
+        self.assertEqual((status, table["faults"]), (1, "FAILED: never ended"))
