@@ -131,6 +131,22 @@
       slatebridge_pod: false
 
 - job:
+    name: slatebridge-asan-whole
+    parent: slatebridge-just
+    description: The SQL tests and the example engine, with all Rust and C++ under AddressSanitizer.
+    vars:
+      slatebridge_recipe: asan-whole
+      slatebridge_pod: false
+
+- job:
+    name: slatebridge-tsan
+    parent: slatebridge-just
+    description: The tests of the bridge under ThreadSanitizer.
+    vars:
+      slatebridge_recipe: tsan
+      slatebridge_pod: false
+
+- job:
     name: slatebridge-duckdb-versions
     parent: slatebridge-just
     description: The extension, the wheel and the extension repository under every pinned DuckDB.

@@ -44,6 +44,8 @@
               slatebridge_rounds: 20
         - slatebridge-simulate
         - slatebridge-fuzz
+        - slatebridge-asan-whole
+        - slatebridge-tsan
         - slatebridge-duckdb-versions
         - slatebridge-tools
         - slatebridge-reproducible
