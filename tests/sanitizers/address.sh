@@ -7,7 +7,8 @@ set -euo pipefail
 laid_out=$CARGO_TARGET_DIR/$checkout
 fetch=$root/container/fetch.py
 
-container/with-cargo.sh cargo build --locked --workspace --exclude slatebridge-bench --lib --example planted-faults
+container/with-cargo.sh cargo build --locked --package={slatedb-capi,slatedb-duckdb,slatebridge-ffi} --lib \
+  --example planted-faults
 install -CD "$built/libslatedb_capi.so" "$laid_out/lib/libslatedb_capi.so.1"
 ln -sf libslatedb_capi.so.1 "$laid_out/lib/libslatedb_capi.so"
 install -CDm644 -t "$laid_out/include" crates/slatedb-capi/include/*.h

@@ -5,7 +5,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../../container/lib.sh"
 cd "$root" || exit
 
-export CARGO_TARGET_DIR=$cache/sanitized/$1
+export CARGO_TARGET_DIR=$cache/sanitized/$1 CARGO_INCREMENTAL=0
 # Naming the target keeps the flags from build scripts and macros.
 export CARGO_BUILD_TARGET=x86_64-unknown-linux-gnu RUSTC_BOOTSTRAP=1
 export RUSTFLAGS="-Zsanitizer=$1 -Cforce-frame-pointers=yes"
