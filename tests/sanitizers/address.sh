@@ -30,7 +30,8 @@ load=(env LD_PRELOAD="$preload" "$DUCKDB_CLI" -unsigned -init /dev/null -c "LOAD
 "${load[@]}"
 caught overflow 'runtime error: signed integer overflow' env PLANTED=overflow "${load[@]}"
 caught in-c++ 'heap-use-after-free.*\n.*\n +#0 .*planted' env PLANTED=in-c++ "${load[@]}"
-caught in-rust 'heap-use-after-free(.*\n){2,8} +#\d .* slate_error_message' env PLANTED=in-rust "${load[@]}"
+# Inlined frames share the address of the access.
+caught in-rust '(?s)heap-use-after-free.*#0 (\w+) .*#\d+ \1 in slate_error_message' env PLANTED=in-rust "${load[@]}"
 caught in-slatedb 'heap-use-after-free.*\n.*\n +#0 .*slatedb.*Settings.*validate' "$built/examples/planted-faults" free
 
 # A test may expect a process to end, so reports go to files, and any file fails the job.
