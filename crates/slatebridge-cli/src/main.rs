@@ -1,6 +1,6 @@
 //! The `slatebridge` command. `docs/guides/operations.md` is its manual, and `slatebridge-ops` does the work.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod arguments;
 mod commands;
@@ -19,10 +19,19 @@ use slatebridge::{Error, Result};
 use arguments::Arguments;
 use output::{Exit, Output};
 
-/// Requests mostly wait, and each thread's allocator keeps memory of its own.
+/// Requests mostly wait.
 const THREADS: usize = 4;
 
+/// glibc gives each thread an arena, up to eight for a core, and each keeps the large buffers
+/// that were freed in it. That is several times what a command has in use.
+#[allow(unsafe_code)]
+fn share_arenas() {
+    // SAFETY: it takes no pointer, and no other thread exists yet.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 2) };
+}
+
 fn main() -> ExitCode {
+    share_arenas();
     let arguments = match arguments::parse() {
         Ok(arguments) => arguments,
         Err(exit) => return exit.into(),
