@@ -14,6 +14,7 @@ set shell := ["bash", "-euo", "pipefail", "-c"]
 set positional-arguments
 
 import 'just/checked.just'
+import 'just/lanes.just'
 import 'just/duckdb.just'
 import 'just/dotnet.just'
 import 'just/jobs.just'
@@ -40,7 +41,7 @@ default:
 
 # Lint, then run every test that needs no container
 [group('test')]
-test: lint test-api test-rust test-simulator test-pipeline test-duckdb test-compatibility test-dotnet test-docs test-manual test-fuzz test-licenses test-zuul
+test: lint lanes
 
 # Run the Rust tests
 [group('test')]
@@ -54,6 +55,7 @@ test-pipeline:
 
 # Run every linter, with warnings as errors
 [group('lint')]
+[parallel]
 lint: lint-scripts lint-playbooks lint-rust
 
 [private]

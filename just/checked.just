@@ -8,7 +8,8 @@ with_checked := checked_builds + " PYTHONDONTWRITEBYTECODE=1 " + fetch + " run d
 [private]
 checked-rust:
     {{ with_cargo }} cargo build --locked --workspace --exclude slatebridge-bench
-    {{ with_cargo }} sh -c 'install -CD "$CARGO_TARGET_DIR/debug/libslatedb_capi.so" "$0/lib/libslatedb_capi.so" \
+    {{ with_cargo }} sh -c 'exec 9>"$CARGO_TARGET_DIR/checked.lock" && flock 9 \
+        && install -CD "$CARGO_TARGET_DIR/debug/libslatedb_capi.so" "$0/lib/libslatedb_capi.so" \
         && install -CD "$CARGO_TARGET_DIR/debug/slatebridge" "$0/bin/slatebridge"' {{ quote(checked) }}
 
 [private]

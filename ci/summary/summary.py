@@ -3,12 +3,14 @@
 
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 # The last lines of cargo test, pytest and our own test programs.
 TOTALS = re.compile(r"^(?:test result: \w+\. |=* ?|[\w.-]+: )(\d+ (?:passed|failed|skipped|errors?)\b.*)", re.MULTILINE)
 UNITTEST = re.compile(r"^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)", re.MULTILINE)
+# The mark that just/lanes.just puts before a line.
+LANE = re.compile(r"(?:(\w+)\| )?(.*)")
 COLUMNS = {
     "passed": "passed",
     "failed": "failed",
@@ -18,6 +20,13 @@ COLUMNS = {
     "ignored": "skipped",
     "skipped": "skipped",
 }
+
+
+def lane_by_lane(log: str) -> str:
+    lanes: defaultdict[str | None, list[str]] = defaultdict(list)
+    for line in filter(None, map(LANE.match, log.splitlines())):
+        lanes[line[1]].append(line[2])
+    return "\n".join(line for lines in lanes.values() for line in lines)
 
 
 def counts(log: str) -> Counter[str]:
@@ -44,7 +53,7 @@ def main(folder: Path, seconds: str) -> int:
     rows = [["Job", "Time", "Passed", "Failed", "Skipped", "Result"]]
     for job, (result, took) in jobs.items():
         log = folder / f"{job.split()[0]}.log"
-        found = counts(log.read_text(errors="replace") if log.exists() else "")
+        found = counts(lane_by_lane(log.read_text(errors="replace")) if log.exists() else "")
         figures = [str(found[column]) if found else "" for column in ("passed", "failed", "skipped")]
         rows.append([job, clock(took), *figures, result])
     failed = [job for job, (result, _) in jobs.items() if result.startswith("FAILED")]

@@ -11,7 +11,8 @@ ROOT = Path(__file__).parents[2]
 JUSTW = """#!/bin/sh
 case $1 in
   test) printf 'test result: ok. 7 passed; 0 failed; 1 ignored; 0 measured; 9 filtered out; finished in 2s\\n'
-        printf 'Ran 5 tests in 1.0s\\n\\nOK (skipped=2)\\n20 passed, 3 skipped, 4 deselected in 9s\\n' ;;
+        printf 'one| Ran 5 tests in 1.0s\\ntwo| 20 passed, 3 skipped, 4 deselected in 9s\\n'
+        printf 'one| \\none| OK (skipped=2)\\n' ;;
   e2e) printf 'spike: 8 passed, 0 failed\\nok 3: 99 passed through\\n=== 2 failed, 1 passed, 1 error in 3s ===\\n' ;;
 esac
 [ "$1" != "$FAILING" ]
