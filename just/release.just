@@ -6,9 +6,9 @@ test_versions := with_duckdb + " python3 -m pytest --junitxml out/packages-versi
 
 # Make every package in out/release, for every version of DuckDB, and test each; the first time is slow
 [group('release')]
-release:
+release: released
     container/release.sh slatedb-duckdb-static --crates --further
-    {{ test_packages }}
+    SLATEBRIDGE_RELEASED={{ quote(released) }} {{ test_packages }}
     {{ test_versions }}
 
 # As `release`, but quicker: no crates, and the extension needs a libduckdb.so beside it
