@@ -65,7 +65,7 @@ build() {
   finished+=(--build-context "$2=container-image://$tag")
 }
 
-downloads=(crates wiredtiger-source engine-base duckdb-base dotnet-base pytest)
+downloads=(rust crates wiredtiger-source engine-base duckdb-base dotnet-base pytest)
 if [[ " $* " == *" slatedb-duckdb-further "* ]]; then downloads+=(duckdb-further-dev); fi
 inputs=$(digest container Cargo.toml Cargo.lock crates/*/Cargo.toml)
 for stage in "${downloads[@]}"; do
