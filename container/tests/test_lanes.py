@@ -1,4 +1,4 @@
-"""The lanes of `just test`, around a `just` that only prints its recipes."""
+"""The lanes of `just test`, each around a stand-in for its own `just`."""
 
 import subprocess
 import unittest
@@ -7,22 +7,20 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 
 
-def lanes(failing):
-    stand_in = f"""sh -c 'for recipe; do echo $recipe; [ $recipe != {failing} ] || exit; done' just"""
+def lanes(stand_in):
     command = ["container/fetch.py", "run", "just", "--", "just", "--set", "lane", stand_in, "lanes"]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
 class Lanes(unittest.TestCase):
-    def test_each_recipe_runs_once_and_is_marked(self):
-        done = lanes("none")
+    def test_each_lane_reaches_its_last_suite_and_marks_its_lines(self):
+        done = lanes("just --dry-run")
         self.assertEqual(done.returncode, 0, done.stderr)
-        recipes = [line.split("| ")[1] for line in done.stdout.splitlines()]
-        self.assertCountEqual(recipes, set(recipes))
-        self.assertIn("rust| test-rust", done.stdout.splitlines())
+        for lane, suite in (("hosts", "tests/manual"), ("rust", "ci/licenses"), ("pipeline", "test-zuul.xml")):
+            self.assertRegex(done.stdout, rf"(?m)^{lane}\| .*pytest .*{suite}")
 
     def test_a_failure_in_any_lane_fails_the_whole_and_names_the_lane(self):
-        for lane, recipe in (("hosts", "test-dotnet"), ("rust", "test-rust"), ("pipeline", "test-zuul")):
-            done = lanes(recipe)
+        for lane in ("hosts", "rust", "pipeline"):
+            done = lanes(f"test suites-{lane} !=")
             self.assertEqual(done.returncode, 1)
             self.assertIn(f"lane-{lane}", done.stderr.splitlines()[-1])
