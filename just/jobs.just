@@ -35,9 +35,12 @@ drills: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} duckdb-builder \
         {{ job }} drills --s3 tests/jobs/test_drills_*.py
 
+# These mostly wait, so they run on more workers than there are cores. A file's tests stay on one, as those of the disk
+# share a small one.
+
 # Put the store, the disk and the process through faults, and be told the truth
 [group('jobs')]
 faults: released
     SLATEBRIDGE_JOB_ROUNDS=${SLATEBRIDGE_JOB_ROUNDS:-20} {{ in_pod }} --cap-drop=DAC_OVERRIDE \
         --tmpfs=/small:size=16m --env=SLATEBRIDGE_SMALL_DISK=/small duckdb-builder \
-        {{ job }} faults --s3 tests/jobs/test_faults_*.py
+        {{ job }} faults -n 4 --dist loadfile --s3 tests/jobs/test_faults_*.py
