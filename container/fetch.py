@@ -216,7 +216,7 @@ def install(group: str, folder: Path) -> None:
         pip_install(folder, "--no-index", *wheels)
     if lock := lock_file(group):
         try:
-            pip_install(folder, "--no-compile", "--require-hashes", "-r", lock)
+            pip_install(folder, "--require-hashes", "-r", lock)
         except FetchError as error:
             raise FetchError(f"group '{group}', pinned by {lock}: {error}") from None
     for pin, archive in archives:
