@@ -85,13 +85,14 @@ static void a_scan_outlives_the_files_that_it_began_with(void) {
                  "l0_sst_size_bytes = 1024\n"
                  "compactor_options.checkpoint_lifetime = '1ms'\n"
                  "garbage_collector_options.compacted_options = { min_age = '0s', interval = '50ms' }");
-  snprintf(command, sizeof command, "cd '%s/outlived' && ls compacted/* >first", folder);
+  /* The folder, not a pattern: ls fails on a name that the compactor has renamed since. */
+  snprintf(command, sizeof command, "cd '%s/outlived' && ls compacted >first && test -s first", folder);
   CHECK(system(command) == 0);
 
   slatedb_scan_t *scan = scan_all(begin(db));
   slatedb_slice_t key, value;
   for (int row = 0; row < 2000; ++row) OK(slatedb_scan_next(scan, &key, &value, &err));
-  snprintf(command, sizeof command, "cd '%s/outlived' && test -e $(head -1 first)", folder);
+  snprintf(command, sizeof command, "cd '%s/outlived' && test -e compacted/$(head -1 first)", folder);
   for (int round = 0; system(command) == 0; ++round, usleep(50000)) {
     CHECK(round < 1000);
     write_rows(db, 60000, 60020, 0);
